@@ -1,0 +1,1 @@
+"""Plumbing that every other package shares; it knows nothing of the paper."""

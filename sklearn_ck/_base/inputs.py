@@ -1,0 +1,109 @@
+"""Reading rows and sample weights, however they come."""
+
+import re
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from .checks import invalid
+from .types import Array, Matrix, MatrixLike
+
+_NOT_NUMBERS = re.compile("date|time|duration|period|interval|str|enum", re.IGNORECASE)
+_ENCODE = "encode text and dates as numbers first, with a ColumnTransformer for example"
+
+
+def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
+    """Return finite numeric rows as an array or a CSR matrix, without a copy where possible."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and X.size:
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.isfinite(X.sum()):  # Spares small calls the overhead of check_array.
+                return X
+    X = _without_text(X, name)
+    as_is = getattr(getattr(X, "dtype", None), "kind", "O") != "O"
+    dtype: Any = "numeric" if as_is else [np.float64, np.float32]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return check_array(X, accept_sparse="csr", dtype=dtype, input_name=name)
+
+
+def check_estimator_rows(estimator: Any, X: MatrixLike, *, reset: bool) -> Matrix:
+    """Return checked rows, and record or compare their number of features and their names."""
+    if reset or not hasattr(X, "columns"):
+        rows = check_rows(X)
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return rows
+    # Wrong columns are the likelier cause of whatever else is wrong with a frame.
+    return check_rows(validate_data(estimator, X, reset=False, skip_check_array=True))
+
+
+def check_same_columns(X: MatrixLike, Y: MatrixLike) -> None:
+    """Refuse two frames whose columns differ in name or order."""
+    left, right = (list(getattr(frame, "columns", ())) for frame in (X, Y))
+    for position, (ours, theirs) in enumerate(zip(left, right, strict=False)):
+        if ours != theirs and (isinstance(ours, str) == isinstance(theirs, str)):
+            raise ValueError(
+                f"The feature names differ: column {position} is {ours!r} in X and {theirs!r} in "
+                "Y. Pass the same columns, in the same order as at fit."
+            )
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_zero: bool = False) -> Array:
+    """Return one finite, non-negative float64 weight per row. The result may be read-only."""
+    if sample_weight is None:
+        return np.broadcast_to(1.0, n_rows)
+    wanted = f"one finite, non-negative weight per row, in shape ({n_rows},)"
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise invalid("sample_weight", sample_weight, wanted) from error
+    if weights.ndim == 0:
+        weights = np.broadcast_to(weights, n_rows)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}: pass {wanted}.")
+    if not (weights.min() >= 0 and np.isfinite(weights.sum())):
+        raise invalid("sample_weight", sample_weight, wanted)
+    if not (allow_zero or weights.any()):
+        raise ValueError("sample_weight is zero for all rows: give some row a non-zero weight.")
+    return weights
+
+
+def dense(X: Matrix) -> Array:
+    """Return a few rows as an array."""
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def numbers_per_row(X: Matrix) -> int:
+    """Return how many numbers a typical row stores."""
+    return X.nnz // X.shape[0] + 1 if sparse.issparse(X) else X.shape[1]
+
+
+def _without_text(X: MatrixLike, name: str) -> MatrixLike:
+    """Refuse what NumPy would quietly turn into numbers: dates, digits as text, masked cells."""
+    if sparse.issparse(X):
+        return X
+    if np.ma.is_masked(X):
+        raise ValueError(f"{name} has masked entries: fill them first, with an imputer for example.")
+    if hasattr(X, "columns") and hasattr(X, "dtypes"):
+        for column, dtype in zip(X.columns, X.dtypes, strict=True):
+            loose = str(dtype).lower().startswith(("object", "categor"))
+            if _NOT_NUMBERS.search(str(dtype)) or (loose and _has_text(np.asarray(X[column]))):
+                raise ValueError(f"Column {column!r} of {name} has type {dtype}: {_ENCODE}.")
+        return X
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length: pass a 2-D table.") from error
+    if _has_text(array):
+        raise ValueError(f"{name} holds strings or dates (dtype {array.dtype}): {_ENCODE}.")
+    return array
+
+
+def _has_text(array: Array) -> bool:
+    if array.dtype.kind != "O":
+        return array.dtype.kind in "USTMm"
+    kinds = set(map(type, array.flat))
+    return any(
+        issubclass(kind, str | bytes) or _NOT_NUMBERS.search(kind.__name__) for kind in kinds
+    )

@@ -1,0 +1,13 @@
+"""Type aliases."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+#: A 2-D array or a CSR matrix.
+Matrix: TypeAlias = Any
+
+#: Rows as users pass them: an array, a frame, nested lists or any sparse format.
+MatrixLike: TypeAlias = Any

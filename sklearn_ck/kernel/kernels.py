@@ -1,0 +1,298 @@
+"""The conjugate and the tangent kernel as scikit-learn `Kernel` objects."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
+
+from .._base.checks import check_int, check_real, invalid, is_sequence
+from .._base.inputs import check_rows, check_same_columns
+from .._base.memory import slices
+from .._base.state import Versioned
+from .._base.types import Array, Matrix, MatrixLike
+from ..skeleton.activation import Activation, as_activation
+from ..skeleton.architecture import Architecture
+from ..skeleton.graph import MAX_DEPTH, Skeleton
+from .gram import gram, gram_with_gradient
+from .hyperparameters import Tunable, tunables
+from .recursion import diagonal
+
+
+class SkeletonKernel(Versioned, Kernel):
+    """What the two kernels share: everything but the last line of the recursion."""
+
+    _tangent: bool
+
+    def __init__(
+        self,
+        depth: int | None = None,
+        activation: str | Activation | Sequence[str | Activation] = "relu",
+        *,
+        bias_fraction: ArrayLike = 0.0,
+        skeleton: Skeleton | None = None,
+        embedding: str = "lift",
+        length_scale: ArrayLike = 1.0,
+        bias_fraction_bounds: ArrayLike | str = (1e-5, 0.99),
+        length_scale_bounds: ArrayLike | str = (1e-5, 1e5),
+    ) -> None:
+        self.depth = depth
+        self.activation = activation
+        self.bias_fraction = bias_fraction
+        self.skeleton = skeleton
+        self.embedding = embedding
+        self.length_scale = length_scale
+        self.bias_fraction_bounds = bias_fraction_bounds
+        self.length_scale_bounds = length_scale_bounds
+
+    def __call__(
+        self, X: MatrixLike, Y: MatrixLike | None = None, eval_gradient: bool = False
+    ) -> Any:
+        """Return the Gram matrix, and its gradient on request.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n, n_features)
+            The left rows.
+        Y : {array-like, sparse matrix} of shape (m, n_features), optional
+            The right rows; `X` if not given.
+        eval_gradient : bool, default=False
+            Whether to return the gradient with respect to `theta`. `Y` must be None.
+
+        Returns
+        -------
+        K : ndarray of shape (n, m)
+            A fresh float64 array.
+        K_gradient : ndarray of shape (n, n, n_dims)
+            Only with `eval_gradient`.
+        """
+        architecture = Architecture.of(self)
+        rows = _rows(X, "X")
+        if eval_gradient:
+            if Y is not None:
+                raise ValueError("eval_gradient=True needs Y=None: pass X alone.")
+            biases, scales = tunables(self, architecture)
+            everywhere = list(range(len(architecture.biases)))
+            groups = [[i] if biases.values.size > 1 else everywhere for i in biases.free.tolist()]
+            return gram_with_gradient(architecture, self._tangent, rows, groups, scales.free.size)
+        if Y is None or Y is X:
+            return gram(architecture, self._tangent, rows, None)
+        others = _rows(Y, "Y")
+        if others.shape[1] != rows.shape[1]:
+            raise ValueError(
+                f"X has {rows.shape[1]} features and Y has {others.shape[1]}: pass the same "
+                "columns in both, as at fit."
+            )
+        check_same_columns(X, Y)
+        return gram(architecture, self._tangent, rows, others)
+
+    def diag(self, X: MatrixLike) -> Array:
+        """Return the diagonal of ``self(X)``, without building that matrix.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The kernel of each row with itself.
+        """
+        architecture, rows = Architecture.of(self), _rows(X, "X")
+        embedding = architecture.embedder(rows.shape[1])
+        if embedding.name == "none":  # Refuse the rows that a call would refuse.
+            for part in slices(rows.shape[0], 1024):
+                embedding(rows[part])
+        return np.full(rows.shape[0], diagonal(architecture, self._tangent))
+
+    def is_stationary(self) -> bool:
+        """Return False: the kernel does not depend on the rows' difference alone."""
+        return False
+
+    @property
+    def hyperparameter_bias_fraction(self) -> Hyperparameter:
+        """The bias fractions that are free: those above zero."""
+        return self._tunables[0].specification
+
+    @property
+    def hyperparameter_length_scale(self) -> Hyperparameter:
+        """The length scales."""
+        return self._tunables[1].specification
+
+    @property
+    def theta(self) -> Array:
+        """The logarithms of the free bias fractions, and then of the free length scales."""
+        return np.log(np.concatenate([each.values[each.free] for each in self._tunables]))
+
+    @theta.setter
+    def theta(self, theta: ArrayLike) -> None:
+        biases, scales = self._tunables
+        values, n_free = np.exp(np.ravel(theta)), biases.free.size + scales.free.size
+        if values.size != n_free:
+            raise invalid("theta", theta, f"{n_free} entries, one per free hyperparameter")
+        for each, new in zip((biases, scales), np.split(values, [biases.free.size]), strict=True):
+            if each.free.size:
+                each.values[each.free] = new
+                several = is_sequence(getattr(self, each.name))
+                setattr(self, each.name, each.values if several else float(each.values[0]))
+
+    @property
+    def _tunables(self) -> tuple[Tunable, Tunable]:
+        return tunables(self, Architecture.of(self))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SkeletonKernel) or type(self) is not type(other):
+            return False
+        theirs = other.get_params()
+        return all(_plain(v) == _plain(theirs[k]) for k, v in self.get_params().items())
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = [
+            f"{name}={_plain(value)!r}"
+            for name, value in self.get_params().items()
+            if _plain(value) != _plain(defaults[name].default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+class ConjugateKernel(SkeletonKernel):
+    """The kernel of an infinitely wide network's last hidden layer (Definition 4).
+
+    An input node has κ = ⟨x, y⟩ on its embedded block, and an inner node has
+    κ = σ̂((1 − β)·mean κ + β), with the mean over its predecessors. The diagonal is 1. This is also
+    called the NNGP kernel. Pass the object itself as the `kernel` of `SVC`, `SVR`, `KernelRidge`,
+    `KernelPCA`, `Nystroem` or a Gaussian process. It uses as many threads as BLAS is allowed.
+
+    Parameters
+    ----------
+    depth : int, optional
+        The hidden layers of a fully connected skeleton, from 1 to 10,000. None is 2.
+    activation : str, Activation or sequence of them, default="relu"
+        One for all layers, or one per layer. A layer of `skeleton` that names its own keeps it.
+    bias_fraction : float or sequence of float, default=0.0
+        β in [0, 1), the share of a pre-activation's variance that is bias; or one per layer.
+    skeleton : Skeleton, optional
+        Any other architecture. It cannot be given together with `depth`.
+    embedding : {"lift", "stereographic", "normalize", "none"}, default="lift"
+        How each input node's block reaches a sphere. "none" is the paper's: unit vectors only.
+    length_scale : float or array-like of shape (n_features,), default=1.0
+        Rows are divided by it before they are embedded.
+    bias_fraction_bounds : pair of float or "fixed", default=(1e-5, 0.99)
+        The range in which a Gaussian process tunes the bias fractions. A zero stays zero.
+    length_scale_bounds : pair of float or "fixed", default=(1e-5, 1e5)
+        The range in which a Gaussian process tunes the length scales.
+
+    See Also
+    --------
+    SkeletonNetClassifier : The finite network of the same architecture.
+
+    Examples
+    --------
+    >>> from sklearn_ck import ConjugateKernel
+    >>> ConjugateKernel(depth=3)([[0.0, 0.0], [1.0, 1.0]]).round(3)
+    array([[1.   , 0.754],
+           [0.754, 1.   ]])
+    """
+
+    _tangent = False
+
+    @classmethod
+    def from_variances(
+        cls, depth: int, activation: str | Activation, weight_var: float, bias_var: float
+    ) -> ConjugateKernel:
+        """Return the kernel of a network that is described by its variances σw² and σb².
+
+        With the unscaled activation φ, q₀ = σw² + σb² and q′ = σw²·E φ(√q·Z)² + σb², each layer
+        has the bias fraction σb²/q and the gain √q. Rows count as having mean square 1, and the
+        result is the last hidden layer's kernel, scaled to 1 on the diagonal.
+
+        Parameters
+        ----------
+        depth : int
+            The number of hidden layers.
+        activation : str or Activation
+            The function φ; its scaling plays no part.
+        weight_var : float
+            σw², the variance of a weight times its layer's fan-in.
+        bias_var : float
+            σb², the variance of a bias.
+
+        Returns
+        -------
+        ConjugateKernel
+            A kernel with ``embedding="normalize"`` and no free hyperparameter.
+
+        Examples
+        --------
+        >>> from sklearn_ck import ConjugateKernel
+        >>> ConjugateKernel.from_variances(2, "relu", 1.5, 0.5).bias_fraction
+        [0.25, 0.25]
+        """
+        base = as_activation(activation)
+        weight_var = check_real("weight_var", weight_var)
+        bias_var = check_real("bias_var", bias_var, closed=True)
+        q, activations, biases = weight_var + bias_var, [], []
+        for _ in range(check_int("depth", depth, high=MAX_DEPTH)):
+            if not 1e-250 < q < 1e250:
+                wanted = f"a variance that keeps the activations within range over {depth} layers"
+                raise invalid("weight_var", weight_var, wanted)
+            activations.append(base._amplified(math.sqrt(q)))
+            biases.append(bias_var / q)
+            q = weight_var * activations[-1]._norm ** 2 + bias_var
+        return cls(
+            depth,
+            activations,
+            bias_fraction=biases,
+            embedding="normalize",
+            bias_fraction_bounds="fixed",
+            length_scale_bounds="fixed",
+        )
+
+
+class NeuralTangentKernel(SkeletonKernel):
+    """The kernel of an infinitely wide network's gradients, in the NTK parametrisation.
+
+    It is κ + θ at the output, where an inner node has θ = σ̂′(ρ)·(ρ + (1 − β)·mean θ) and ρ is the
+    argument of σ̂ in `ConjugateKernel`. Its diagonal is constant, but not 1.
+
+    It does not describe this package's networks: under Algorithm 1's step and a zero prediction
+    layer, those follow the conjugate kernel.
+
+    Parameters
+    ----------
+    depth, activation, bias_fraction, skeleton, embedding, length_scale
+        The architecture, as in `ConjugateKernel`. The activation cannot be "step".
+    bias_fraction_bounds, length_scale_bounds
+        As in `ConjugateKernel`.
+
+    Examples
+    --------
+    >>> from sklearn_ck import NeuralTangentKernel
+    >>> NeuralTangentKernel(depth=3).diag([[0.0, 0.0], [1.0, 1.0]])
+    array([4., 4.])
+    """
+
+    _tangent = True
+
+
+def _rows(X: MatrixLike, name: str) -> Matrix:
+    if getattr(X, "ndim", 2) == 1 or (isinstance(X, list | tuple) and X and np.isscalar(X[0])):
+        raise ValueError(
+            f"{name} is 1-D, but the kernel takes 2-D arrays of rows. Give an estimator the kernel "
+            "object itself, not a function or lambda that wraps it; reshape one row to (1, -1)."
+        )
+    return check_rows(X, name)
+
+
+def _plain(value: Any) -> Any:
+    """Return arrays and sequences as lists, which print briefly and compare as a whole."""
+    if is_sequence(value):
+        return [_plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic | np.ndarray) else value

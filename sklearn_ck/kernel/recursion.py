@@ -1,0 +1,96 @@
+"""The recursion that defines both kernels, computed directly on a tile of row pairs.
+
+For an input node κ = ⟨x, y⟩ and θ = 0. For an inner node, with means over its predecessors:
+
+    ρ = (1 − β)·mean κ + β        κ = σ̂(ρ)        θ = σ̂′(ρ)·(ρ + (1 − β)·mean θ)
+
+The conjugate kernel is the output's κ (Definition 4), and the tangent kernel is its κ + θ.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.types import Array
+from ..skeleton.activation import Activation
+from ..skeleton.architecture import Architecture
+from ..skeleton.layers import INPUTS, Layer
+
+
+class Nodes(NamedTuple):
+    """1 − κ, 1 + κ and θ on a group of nodes. θ is None if only κ is wanted."""
+
+    below: Array
+    above: Array
+    theta: Array | None
+
+    @property
+    def kernel(self) -> Array:
+        """κ, or κ + θ."""
+        return 1 - self.below if self.theta is None else 1 - self.below + self.theta
+
+
+def add_bias(mean: Nodes, beta: float) -> Nodes:
+    """Return 1 − ρ, 1 + ρ and (1 − β)·mean θ."""
+    if beta == 0:
+        return mean
+    theta = None if mean.theta is None else (1 - beta) * mean.theta
+    return Nodes((1 - beta) * mean.below, (1 - beta) * mean.above + 2 * beta, theta)
+
+
+def advance(mean: Nodes, activation: Activation, beta: float) -> Nodes:
+    """Return a layer's values from the means over its predecessors."""
+    below, above, theta = add_bias(mean, beta)
+    if theta is not None:
+        theta = activation._dual.slope(below, above) * (1 - below + theta)
+    return Nodes(*activation._dual.value(below, above), theta)
+
+
+def walk(architecture: Architecture, inputs: Nodes) -> Iterator[tuple[int, Nodes, Nodes]]:
+    """Yield each layer's number, the means that it reads and its values, up to the output."""
+    wiring, values = architecture.wiring, {INPUTS: inputs}
+    for i in wiring.order:
+        mean = _mean(wiring.layers[i], values)
+        values[i] = advance(mean, architecture.activations[i], architecture.biases[i])
+        yield i, mean, values[i]
+        for group in wiring.last_read_by[i]:
+            del values[group]
+
+
+def evaluate(architecture: Architecture, inputs: Nodes) -> Array:
+    """Return the kernel of each pair."""
+    for _, _, values in walk(architecture, inputs):
+        output = values
+    return output.kernel[0]
+
+
+def input_nodes(below: Array, above: Array, tangent: bool) -> Nodes:
+    """Return the values of the input nodes."""
+    return Nodes(below, above, np.zeros_like(below) if tangent else None)
+
+
+def diagonal(architecture: Architecture, tangent: bool) -> float:
+    """Return the kernel of any row with itself."""
+    if not tangent:
+        return 1.0
+    architecture.require_derivatives("the tangent kernel")
+    zero = np.zeros((architecture.wiring.n_inputs, 1))
+    with np.errstate(over="ignore", invalid="ignore"):
+        value = float(evaluate(architecture, input_nodes(zero, zero + 2, tangent))[0])
+    if not value < 1e300:
+        raise ValueError(
+            f"The tangent kernel overflows at depth={architecture.skeleton.depth}: pass a smaller "
+            "depth, a smaller gain or a larger bias_fraction."
+        )
+    return value
+
+
+def _mean(layer: Layer, values: Mapping[int, Nodes]) -> Nodes:
+    groups = {source.group: values[source.group] for source in layer.sources}
+    thetas = {g: nodes.theta for g, nodes in groups.items() if nodes.theta is not None}
+    return Nodes(
+        layer.mean({g: nodes.below for g, nodes in groups.items()}),
+        layer.mean({g: nodes.above for g, nodes in groups.items()}),
+        layer.mean(thetas) if thetas else None,
+    )

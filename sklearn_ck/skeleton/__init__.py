@@ -1,0 +1,1 @@
+"""Activations, the graph and the embeddings: everything that defines an architecture."""

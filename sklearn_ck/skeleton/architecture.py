@@ -1,0 +1,104 @@
+"""The one place where the six architecture arguments are resolved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import check_choice, check_int, check_real, invalid, is_sequence, one_or_each
+from .activation import Activation, as_activation
+from .embedding import EMBEDDINGS, Embedding
+from .graph import MAX_DEPTH, Skeleton, Wiring
+
+ARGUMENTS = ("depth", "activation", "bias_fraction", "skeleton", "embedding", "length_scale")
+
+_DEFAULT_DEPTH = 2
+
+_chain = lru_cache(maxsize=16)(Skeleton.fully_connected)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A skeleton with an activation and a bias fraction β for every layer, and an embedding."""
+
+    skeleton: Skeleton
+    activations: tuple[Activation, ...]
+    biases: tuple[float, ...]
+    embedding: str
+    length_scale: tuple[float, ...]
+
+    @classmethod
+    def of(cls, model: Any) -> Architecture:
+        """Check and resolve the `ARGUMENTS` that a kernel or a network holds."""
+        skeleton = _skeleton(model.depth, model.skeleton)
+        layers = skeleton._wiring.layers
+        fallback = one_or_each("activation", model.activation, len(layers), "layer", as_activation)
+        return cls(
+            skeleton,
+            tuple(layer.activation or act for layer, act in zip(layers, fallback, strict=True)),
+            one_or_each("bias_fraction", model.bias_fraction, len(layers), "layer", _bias),
+            check_choice("embedding", model.embedding, EMBEDDINGS),
+            _length_scale(model.length_scale),
+        )
+
+    @property
+    def wiring(self) -> Wiring:
+        """The skeleton's layers."""
+        return self.skeleton._wiring
+
+    @property
+    def differentiable(self) -> bool:
+        """Whether every activation has a derivative."""
+        return all(activation._differentiable for activation in self.activations)
+
+    def require_derivatives(self, purpose: str) -> None:
+        """Refuse an activation that jumps."""
+        for activation in self.activations:
+            if not activation._differentiable:
+                wanted = f"a continuous one such as 'relu': {purpose} needs its gradient"
+                raise ValueError(f"activation={activation!r} is not valid: pass {wanted}.")
+
+    def embedder(self, n_features: int) -> Embedding:
+        """Return the map from rows of `n_features` to the spheres."""
+        return Embedding(self.embedding, np.array(self.length_scale), self.wiring, n_features)
+
+
+def _skeleton(depth: Any, skeleton: Any) -> Skeleton:
+    if skeleton is None:
+        return _chain(check_int("depth", _DEFAULT_DEPTH if depth is None else depth, 1, MAX_DEPTH))
+    if not isinstance(skeleton, Skeleton):
+        raise invalid("skeleton", skeleton, "a Skeleton, or None for a fully connected one")
+    if depth is not None:
+        raise invalid("depth", depth, "either depth or skeleton, not both")
+    wiring = skeleton._wiring
+    if not wiring.layers or wiring.size(wiring.output) != 1:
+        raise ValueError(
+            f"skeleton={skeleton!r} must end in one inner node, but it has no layer or several "
+            f"outputs ({wiring.size(wiring.output)}): add .dense()."
+        )
+    return skeleton
+
+
+def _bias(value: Any) -> float:
+    return check_real("bias_fraction", _item(value), 0, 1, closed=True)
+
+
+def _length_scale(value: Any) -> tuple[float, ...]:
+    if not is_sequence(value):
+        return (check_real("length_scale", _item(value)),)
+    wanted = "one positive, finite number, or one per feature"
+    try:
+        scales = np.asarray(value)
+    except ValueError:
+        raise invalid("length_scale", value, wanted) from None
+    numeric = scales.dtype.kind in "fiu" and scales.ndim == 1 and scales.size > 0
+    if not (numeric and scales.min() > 0 and np.isfinite(scales.max())):
+        raise invalid("length_scale", value, wanted)
+    return tuple(scales.astype(np.float64).tolist())
+
+
+def _item(value: Any) -> Any:
+    return value[()] if isinstance(value, np.ndarray) else value

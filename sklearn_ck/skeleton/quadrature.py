@@ -1,0 +1,133 @@
+"""The dual of an activation with kinks or sharp bends, by quadrature split at those points."""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import chebyshev, legendre
+
+from .._base.types import Array
+from .duals import REACH, Function, angle
+
+_PANELS = np.array([-12.0, -9, -6.5, -4.5, -3, -1.5, 0, 1.5, 3, 4.5, 6.5, 9, 12])
+_ORDER = 14
+_DEGREE = 16
+_MAX_PIECES = 64
+
+_legendre = cache(legendre.leggauss)
+
+
+class IrregularFunctionError(ValueError):
+    """The quadrature does not converge."""
+
+
+def gaussian_rule(breaks: Array, order: int = _ORDER) -> tuple[Array, Array]:
+    """Return nodes and weights for E f(Z), with Gauss–Legendre between the last axis's `breaks`."""
+    breaks = np.sort(breaks, axis=-1)[..., None]
+    x, w = _legendre(order)
+    half = np.diff(breaks, axis=-2) / 2
+    nodes = breaks[..., :-1, :] + half * (x + 1)
+    weights = half * w * np.exp(-nodes * nodes / 2) / math.sqrt(2 * math.pi)
+    shape = (*breaks.shape[:-2], -1)
+    return nodes.reshape(shape), weights.reshape(shape)
+
+
+def gaussian_norm(function: Function, breaks: Array) -> float:
+    """Return √E f(Z)², or NaN if the tails are too heavy to tell."""
+    grid = np.linspace(-REACH, REACH, 417)
+    x, w = gaussian_rule(np.concatenate([grid, np.clip(breaks, -REACH, REACH)]), 20)
+    terms = w * function(x) ** 2
+    total = terms.sum()
+    return math.sqrt(total) if terms[np.abs(x) > REACH - 1].sum() <= 1e-20 * total else math.nan
+
+
+class QuadratureDual:
+    """σ̂ as Chebyshev pieces in θ, fitted once to two-dimensional quadratures.
+
+    The duals of σ's even and odd parts add up to σ̂(|ρ|), and their difference is σ̂(−|ρ|), so
+    θ ≤ π/2 suffices. Each part f is held as its gap E (f(X) − f(Y))²/2 over the leading power of θ,
+    which keeps the relative precision near θ = 0, and as its slope.
+
+    `kinks` are the points where σ is not smooth, and `bends` further points at which to split.
+    """
+
+    def __init__(self, function: Function, kinks: Array, bends: Array, continuous: bool) -> None:
+        self._function = function
+        self._kinks = np.unique(np.concatenate([kinks, -kinks, [0.0]]))
+        self._breaks = np.union1d(self._kinks, bends)
+        self._power = 2 if continuous else 1
+        self._even_mass = gaussian_norm(lambda x: self._parts(x)[0], self._breaks) ** 2
+        if not np.allclose(self._integrate(0.7), self._integrate(0.7, 21), rtol=0, atol=1e-11):
+            raise IrregularFunctionError
+        self._edges, self._series = self._fit()
+
+    def value(self, below: Array, above: Array) -> tuple[Array, Array]:
+        theta = _acute(below, above)
+        even, odd = self._evaluate(self._series[:, :, :2], theta) * theta**self._power
+        gap = np.clip(np.where(below <= above, odd + even, 2 * self._even_mass + odd - even), 0, 2)
+        return np.where(below <= above, gap, 2 - gap), np.where(below <= above, 2 - gap, gap)
+
+    def slope(self, below: Array, above: Array) -> Array:
+        theta = _acute(below, above)
+        even, odd = self._evaluate(self._series[:, :, 2:], theta)
+        slope = np.where(below <= above, odd + even, odd - even)
+        return slope if self._power == 2 else slope / theta
+
+    def curvature(self, below: Array, above: Array) -> Array:
+        series = chebyshev.chebder(self._series[:, :, 2:], axis=1)
+        series *= 2 / np.diff(self._edges)[:, None, None]
+        even, odd = self._evaluate(series, _acute(below, above))
+        return np.where(below <= above, -odd - even, odd - even) / np.sqrt(below * above)
+
+    def _parts(self, x: Array) -> Array:
+        right, left = self._function(x), self._function(-x)
+        return np.stack([right + left, right - left]) / 2
+
+    def _integrate(self, theta: float, order: int = _ORDER) -> Array:
+        """Return both gaps and both slopes, with X, Y = cU ± sV for independent U and V."""
+        c, s = math.cos(theta / 2), math.sin(theta / 2)
+        crossings = np.subtract.outer(self._kinks, self._kinks).ravel() / 2
+        outer = np.concatenate([_PANELS, np.concatenate([crossings, self._breaks]) / s])
+        v, v_weights = gaussian_rule(np.unique(np.clip(outer, 0, _PANELS[-1])), order)
+        shift = s * v[:, None]
+        panels = np.tile(_PANELS, (len(v), 1))
+        inner = np.hstack([panels, (self._breaks - shift) / c, (self._breaks + shift) / c])
+        u, u_weights = gaussian_rule(np.clip(inner, _PANELS[0], _PANELS[-1]), order)
+        difference = self._parts(c * u + shift) - self._parts(c * u - shift)
+        terms = difference**2 * u_weights * v_weights[:, None]  # V < 0 makes up for the half.
+        # Differentiating the density with respect to θ needs no derivative of σ.
+        score = ((v[:, None] ** 2 - 1) * c / s - (u * u - 1) * s / c) / 2
+        gaps = terms.sum(axis=(1, 2))
+        slopes = (terms * score).sum(axis=(1, 2)) / math.sin(theta)
+        return np.concatenate([gaps, slopes * theta**2]) / theta**self._power
+
+    def _fit(self) -> tuple[Array, Array]:
+        """Halve [0, π/2] until every piece's series has converged."""
+        nodes = chebyshev.chebpts1(_DEGREE + 1)
+        edges, pieces, pending = [0.0], list[Array](), [math.pi / 2]
+        while pending:
+            if len(pieces) + len(pending) > _MAX_PIECES:
+                raise IrregularFunctionError
+            low, high = edges[-1], pending[-1]
+            values = np.array([self._integrate(low + (high - low) * (x + 1) / 2) for x in nodes])
+            series = chebyshev.chebfit(nodes, values, _DEGREE)
+            noise = 1e-16 / high  # f(X) − f(Y) cancels at small angles.
+            if np.abs(series[-2:]).max() < (2e-14 + 10 * noise) * max(1, np.abs(values).max()):
+                edges.append(pending.pop())
+                pieces.append(series)
+            else:
+                pending.append((low + high) / 2)
+        return np.array(edges), np.array(pieces)
+
+    def _evaluate(self, series: Array, theta: Array) -> Array:
+        piece = np.searchsorted(self._edges[1:-1], theta)
+        result = np.empty((2, *theta.shape))
+        for i in np.unique(piece):
+            low, high = self._edges[i : i + 2]
+            x = 2 * (theta[piece == i] - low) / (high - low) - 1
+            result[:, piece == i] = chebyshev.chebval(x, series[i])
+        return result
+
+
+def _acute(below: Array, above: Array) -> Array:
+    return angle(np.minimum(below, above), np.maximum(below, above))
