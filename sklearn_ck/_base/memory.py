@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 MEGABYTE = 2**20
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -30,6 +32,16 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
             f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, and this machine has "
             f"{machine_memory() / 1e9:,.1f} GB. {remedy}"
         )
+
+
+@cache
+def keep_freed_pages() -> None:
+    """Have the allocator reuse the temporaries of a hot loop, which doubles the loop's speed.
+
+    glibc hands freed pages back to the system, to be faulted in again, until it has seen a larger
+    block freed (mallopt(3), on the dynamic mmap threshold). This block is never touched.
+    """
+    np.empty(16 * MEGABYTE, dtype=np.uint8)
 
 
 def slices(stop: int, size: int, start: int = 0) -> Iterator[slice]:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._base.inputs import numbers_per_row
-from .._base.memory import MEGABYTE, require_memory, slices
+from .._base.memory import MEGABYTE, keep_freed_pages, require_memory, slices
 from .._base.threads import run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
@@ -30,6 +30,7 @@ def gram(
     embedding = architecture.embedder(X.shape[1])
     on_diagonal = diagonal(architecture, tangent)
     result = _allocate(X.shape[0], Y.shape[0])
+    keep_freed_pages()
     tiles = choose_tiles(architecture, tangent, result.size // (1 + symmetric))
     stored = X.shape[1] if Spheres.stacks(embedding) else max(map(numbers_per_row, (X, Y)))
     panel = _PANEL_BYTES // (8 * (stored + embedding.sizes.size))
@@ -63,6 +64,7 @@ def gram_with_gradient(
     remedy = "Pass fewer rows, or fix some hyperparameters."
     require_memory(8 * n * n * (1 + n_free), f"A {n:,} x {n:,} x {n_free:,} gradient", remedy)
     result, gradient = np.empty((n, n)), np.empty((n, n, n_free))
+    keep_freed_pages()
     tiles = GradientTiles(architecture, tangent, embedding, bias_groups, n_scales)
 
     def fill(tile: Tile) -> None:
@@ -85,7 +87,8 @@ def _cut(n: int, m: int, n_pairs: int, upper: bool) -> list[Tile]:
     side = max(math.isqrt(n_pairs), 1)
     height = side if upper else min(n, max(side, n_pairs // m))
     width = side if upper else n_pairs // height
-    return [(r, c) for r in slices(n, height) for c in slices(m, width, r.start * upper)]
+    # Going down the columns keeps the threads on different pages of the result.
+    return [(r, c) for c in slices(m, width) for r in slices(c.stop if upper else n, height)]
 
 
 def _fill(

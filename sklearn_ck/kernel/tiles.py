@@ -55,11 +55,12 @@ class TabulatedTiles:
         self.architecture, self.tangent = architecture, tangent
         self.n_pairs = min(2**17, 2**19 // architecture.wiring.most_live_nodes)
         self._stages = stages
-        self._tables = [
-            _table(tuple(stage.chain), tangent, stage.reads_theta, stage is stages[-1])
-            for stage in stages
-        ]
         self._steep = tangent or is_steep(architecture)
+        roles = ["ratio" if self._steep else "gap"] * (len(stages) - 1) + ["kernel"]
+        self._tables = [
+            _table(tuple(stage.chain), role, tangent, stage.reads_theta)
+            for stage, role in zip(stages, roles, strict=True)
+        ]
         # A gentle kernel needs care only to give equal rows exactly the diagonal's value.
         self._near = NEAR if self._steep else 1e-13 * (architecture.wiring.n_inputs == 1)
 
@@ -79,7 +80,8 @@ class TabulatedTiles:
                 theta = values[-2]
                 theta += values[-1] * stage.layer.mean(thetas)
             if stage is not self._stages[-1]:
-                values[0] *= mean
+                if self._steep:
+                    values[0] *= mean
                 belows[stage.last], thetas[stage.last] = values[0], theta
             for group in stage.finished:
                 del belows[group], thetas[group]
@@ -129,23 +131,26 @@ def _stages(architecture: Architecture) -> list[_Stage]:
 
 
 @lru_cache(maxsize=_MAX_TABLES)
-def _table(chain: Chain, tangent: bool, reads_theta: bool, final: bool) -> Table:
+def _table(chain: Chain, role: str, tangent: bool, reads_theta: bool) -> Table:
     """Tabulate a chain, whose θ is an offset plus a factor times the mean θ that it reads.
 
-    The rows are: (1 − κ)/(1 − ρ) unless the chain is `final`, a ratio that preserves relative
-    precision; the offset, with κ added if `final`; and the factor, if there is a θ to read.
+    The first row is the "kernel", the "gap" 1 − κ, or the "ratio" (1 − κ)/(1 − ρ), which preserves
+    relative precision. The offset follows unless the kernel includes it, and then the factor.
     """
 
     def functions(below: Array, above: Array) -> Array:
-        if not final:
+        if role == "ratio":
             below = np.maximum(below, 1e-100)
         nodes = Nodes(below, above, np.array([[0.0], [1.0]]) if tangent else None)
         for activation, beta in chain:
             nodes = advance(nodes, activation, beta)
-        if nodes.theta is None:
-            return (nodes.kernel if final else nodes.below / below)[None]
-        rows = [nodes.kernel[0]] if final else [nodes.below / below, nodes.theta[0]]
-        return np.array([*rows, nodes.theta[1] - nodes.theta[0]] if reads_theta else rows)
+        if role == "kernel":
+            rows = [np.atleast_2d(nodes.kernel)[0]]
+        else:
+            rows = [nodes.below / below if role == "ratio" else nodes.below]
+        if nodes.theta is not None:
+            offset, factor = nodes.theta[0], nodes.theta[1] - nodes.theta[0]
+            rows += [offset] * (role != "kernel") + [factor] * reads_theta
+        return np.array(rows)
 
-    floors = [0.0] * (not final) + [1.0] * ((final or tangent) + (tangent and reads_theta))
-    return Table(functions, floors, 2e-14 + 1e-15 * math.sqrt(len(chain)))
+    return Table(functions, relative=role == "ratio")

@@ -7,19 +7,16 @@ layer, and the input nodes are group `INPUTS`.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, reduce
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from .._base.types import Array, Matrix
+from .._base.types import Array
 from .activation import Activation
 
 INPUTS = -1
-
-#: Along a shorter axis than this, BLAS beats a sparse product although most entries are zero.
-_DENSE_AXIS = 100
 
 
 class Source(NamedTuple):
@@ -90,27 +87,51 @@ class Conv:
     @cached_property
     def degree(self) -> int:
         """The largest number of predecessors of a node."""
-        return math.prod(int((cells >= 0).sum(axis=1).max()) for cells in self._axis_cells)
+        return int(self.degrees.max())
 
     @cached_property
-    def cells(self) -> Array:
-        """The node under each cell of each window, or −1 on padding: shape (nodes, window)."""
-        if len(self.grid) == 1:
-            return self._axis_cells[0]
-        rows, columns = self._axis_cells[0][:, None, :, None], self._axis_cells[1][:, None, :]
-        nodes = np.where((rows < 0) | (columns < 0), -1, rows * self.grid[1] + columns)
-        return nodes.reshape(self.n_nodes, -1)
+    def degrees(self) -> Array:
+        """Each node's number of predecessors, as a column."""
+        counts = [(cells >= 0).sum(axis=1) for cells in self._axis_cells]
+        return reduce(np.multiply.outer, counts).reshape(-1, 1)
 
     def mean(self, values: Mapping[int, Array]) -> Array:
         """Return the mean over every window."""
-        return _along_axes(self._axis_means, values[self.group])
+        total = self._window_sums(values[self.group].reshape(*self.grid, -1))
+        return np.multiply(total, self._shares, out=total)
 
     def spread(self, value: Array, into: Mapping[int, Array]) -> None:
         """Add the transpose of `mean`, applied to `value`, to the predecessors' array."""
-        into[self.group][...] += _along_axes([matrix.T for matrix in self._axis_means], value)
+        shares = (value * self._shares).reshape(*self.shape, -1)
+        target = into[self.group].reshape(*self.grid, -1)
+        for _, positions, cells in self.shifts:
+            target[cells] += shares[positions]
+
+    def _window_sums(self, values: Array) -> Array:
+        """Sum a grid of values over every window, one axis after the other."""
+        for axis, (m, shifts) in enumerate(zip(self.shape, self._axis_shifts, strict=True)):
+            lines = values.swapaxes(0, axis)
+            values = np.empty((*values.shape[:axis], m, *values.shape[axis + 1 :]))
+            total = values.swapaxes(0, axis)
+            whole = [lines[cells] for _, at, cells in shifts if at == slice(0, m)][:2]
+            first, second, *_ = (*whole, 0.0, 0.0)
+            np.add(first, second, out=total)
+            for _, positions, cells in shifts[len(whole) :]:
+                total[positions] += lines[cells]
+        return values.reshape(self.n_nodes, -1)
+
+    @cached_property
+    def shifts(self) -> list[tuple[Any, ...]]:
+        """Triples of a place in the window, a block of positions, and the cells they see there."""
+        return [tuple(zip(*axes, strict=True)) for axes in product(*self._axis_shifts)]
+
+    @cached_property
+    def _shares(self) -> Array | float:
+        return 1 / self.degrees if self.padding == "same" else 1 / self.degree
 
     @cached_property
     def _axis_cells(self) -> list[Array]:
+        """Along each axis, the cell at each position and place in the window; −1 on padding."""
         result = []
         for n, m, size, stride in zip(self.grid, self.shape, self.size, self.stride, strict=True):
             before = max((m - 1) * stride + size - n, 0) // 2
@@ -120,24 +141,20 @@ class Conv:
         return result
 
     @cached_property
-    def _axis_means(self) -> list[Matrix]:
+    def _axis_shifts(self) -> list[list[tuple[int, slice, slice]]]:
+        """`shifts` along each axis, the longest first."""
         result = []
-        for n, cells in zip(self.grid, self._axis_cells, strict=True):
-            counts = (cells >= 0).sum(axis=1)
-            entries = np.repeat(1 / counts, counts), cells[cells >= 0], np.r_[0, counts.cumsum()]
-            matrix = sparse.csr_array(entries, shape=(len(cells), n))
-            result.append(matrix.toarray() if n < _DENSE_AXIS else matrix)
+        for cells, stride in zip(self._axis_cells, self.stride, strict=True):
+            shifts = []
+            for place, seen in enumerate(cells.T):
+                inside = np.flatnonzero(seen >= 0)
+                wraps = np.flatnonzero(np.diff(seen[inside]) != stride) + 1
+                for run in np.split(inside, wraps) if inside.size else ():
+                    first, last = run[0], run[-1]
+                    at = slice(first, last + 1)
+                    shifts.append((place, at, slice(seen[first], seen[last] + 1, stride)))
+            result.append(sorted(shifts, key=lambda shift: shift[1].start - shift[1].stop))
         return result
 
 
 Layer = Dense | Conv
-
-
-def _along_axes(matrices: list[Matrix], values: Array) -> Array:
-    """Apply one matrix along each axis of the grid that the rows of `values` form."""
-    n_pairs, done = values.shape[-1], 1
-    for matrix in matrices:
-        stack = values.reshape(done, matrix.shape[1], -1)
-        values = np.stack([matrix @ s for s in stack]) if sparse.issparse(matrix) else matrix @ stack
-        done *= matrix.shape[0]
-    return values.reshape(done, n_pairs)
