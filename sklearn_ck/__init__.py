@@ -1,9 +1,34 @@
 """Infinite-width neural network kernels, and the networks that learn them, for scikit-learn."""
 
+from . import theory
+from .comparison.compare import compare
+from .comparison.result import Comparison
 from .kernel.kernels import ConjugateKernel, NeuralTangentKernel
+from .kernel_class.estimators import KernelClassClassifier, KernelClassRegressor
+from .kernel_class.perceptron import KernelPerceptron
+from .kernel_class.ridge import ConjugateRidge, ConjugateRidgeClassifier
+from .network.classifier import SkeletonNetClassifier
+from .network.features import SkeletonFeatures
+from .network.regressor import SkeletonNetRegressor
 from .skeleton.activation import Activation
 from .skeleton.graph import Skeleton
 
 __version__ = "0.1.0"
 
-__all__ = ["Activation", "ConjugateKernel", "NeuralTangentKernel", "Skeleton"]
+__all__ = [
+    "Activation",
+    "Comparison",
+    "ConjugateKernel",
+    "ConjugateRidge",
+    "ConjugateRidgeClassifier",
+    "KernelClassClassifier",
+    "KernelClassRegressor",
+    "KernelPerceptron",
+    "NeuralTangentKernel",
+    "Skeleton",
+    "SkeletonFeatures",
+    "SkeletonNetClassifier",
+    "SkeletonNetRegressor",
+    "compare",
+    "theory",
+]

@@ -49,7 +49,7 @@ def check_same_columns(X: MatrixLike, Y: MatrixLike) -> None:
             )
 
 
-def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_zero: bool = False) -> Array:
+def check_sample_weight(sample_weight: Any, n_rows: int) -> Array:
     """Return one finite, non-negative float64 weight per row. The result may be read-only."""
     if sample_weight is None:
         return np.broadcast_to(1.0, n_rows)
@@ -64,7 +64,7 @@ def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_zero: bool = F
         raise ValueError(f"sample_weight has shape {weights.shape}: pass {wanted}.")
     if not (weights.min() >= 0 and np.isfinite(weights.sum())):
         raise invalid("sample_weight", sample_weight, wanted)
-    if not (allow_zero or weights.any()):
+    if not weights.any():
         raise ValueError("sample_weight is zero for all rows: give some row a non-zero weight.")
     return weights
 
@@ -84,7 +84,9 @@ def _without_text(X: MatrixLike, name: str) -> MatrixLike:
     if sparse.issparse(X):
         return X
     if np.ma.is_masked(X):
-        raise ValueError(f"{name} has masked entries: fill them first, with an imputer for example.")
+        raise ValueError(
+            f"{name} has masked entries: fill them first, with an imputer for example."
+        )
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
         for column, dtype in zip(X.columns, X.dtypes, strict=True):
             loose = str(dtype).lower().startswith(("object", "categor"))

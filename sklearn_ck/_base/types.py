@@ -2,9 +2,13 @@
 
 from typing import Any, TypeAlias
 
+from numpy.random import RandomState
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+
+#: What `random_state` takes.
+Seed: TypeAlias = int | RandomState | None
 
 #: A 2-D array or a CSR matrix.
 Matrix: TypeAlias = Any

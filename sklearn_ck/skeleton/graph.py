@@ -224,7 +224,9 @@ class Skeleton:
         strides = one_or_each("stride", stride, len(grid), "axis", lambda n: check_int("stride", n))
         padding = check_choice("padding", padding, ("valid", "same", "circular"))
         if padding != "same" and any(k > n for k, n in zip(sizes, grid, strict=True)):
-            raise invalid("size", size, f"a window no larger than the grid {grid}, or padding='same'")
+            raise invalid(
+                "size", size, f"a window no larger than the grid {grid}, or padding='same'"
+            )
         act, shared = optional_activation(activation), check_bool("shared", shared)
         call = _call(
             "conv",

@@ -90,6 +90,15 @@ class Conv:
         return int(self.degrees.max())
 
     @cached_property
+    def cells(self) -> Array:
+        """The node under each cell of each window, or −1 on padding: shape (nodes, window)."""
+        if len(self.grid) == 1:
+            return self._axis_cells[0]
+        rows, columns = self._axis_cells[0][:, None, :, None], self._axis_cells[1][:, None, :]
+        nodes = np.where((rows < 0) | (columns < 0), -1, rows * self.grid[1] + columns)
+        return nodes.reshape(self.n_nodes, -1)
+
+    @cached_property
     def degrees(self) -> Array:
         """Each node's number of predecessors, as a column."""
         counts = [(cells >= 0).sum(axis=1) for cells in self._axis_cells]

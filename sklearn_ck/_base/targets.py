@@ -1,0 +1,221 @@
+"""From users' labels and targets to the matrices that losses read, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import r2_score
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from .checks import invalid
+from .inputs import check_rows, dense
+from .types import Array
+
+
+@dataclass(frozen=True)
+class LabelCode:
+    """Codes two classes as ±1, several labels as a ±1 each, and more classes as one-hot rows."""
+
+    classes: Array
+    multilabel: bool
+
+    @classmethod
+    def of(cls, labels: Array) -> LabelCode:
+        """Return the code for the classes that occur in checked labels."""
+        classes = np.arange(labels.shape[1]) if labels.ndim == 2 else np.unique(labels)
+        if len(classes) < 2:
+            raise ValueError(
+                f"y has only one class, {classes.tolist()}: pass rows of at least two classes."
+            )
+        return cls(classes, labels.ndim == 2)
+
+    @property
+    def multiclass(self) -> bool:
+        """Whether targets are one-hot."""
+        return not self.multilabel and len(self.classes) > 2
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of scores per row, k."""
+        return len(self.classes) if self.multilabel or self.multiclass else 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one row's scores, as users see them."""
+        return (self.n_outputs,) if self.n_outputs > 1 else ()
+
+    def indices(self, labels: Array) -> Array:
+        """Return checked labels as positions in `classes`; indicator rows stay as they are."""
+        if labels.shape[1:] != ((len(self.classes),) if self.multilabel else ()):
+            before = f"{len(self.classes)} label columns" if self.multilabel else "one label a row"
+            raise ValueError(f"y has shape {labels.shape}: pass {before}, as before, or fit anew.")
+        if self.multilabel:
+            return labels
+        present, known = np.unique(labels), {c: i for i, c in enumerate(self.classes.tolist())}
+        unknown = [label for label in present.tolist() if label not in known]
+        if unknown:
+            raise ValueError(
+                f"y has the labels {unknown[:10]}, which are not among the model's classes "
+                f"{self.classes.tolist()[:10]}: list every class at the first call, or fit anew."
+            )
+        positions = np.array([known[c] for c in present.tolist()], np.min_scalar_type(len(known)))
+        return positions[np.searchsorted(present, labels)]
+
+    def encode(self, indices: Array) -> Array:
+        """Return the targets of the result of `indices`."""
+        if self.multiclass:
+            return (indices[:, None] == np.arange(len(self.classes))).astype(np.float64)
+        return 2.0 * indices.reshape(len(indices), -1) - 1
+
+    def decode(self, scores: Array) -> Array:
+        """Return the labels that the scores predict."""
+        if self.multilabel:
+            return (scores > 0).astype(int)
+        return self.classes[scores.argmax(axis=1) if self.multiclass else 1 * (scores[:, 0] > 0)]
+
+    def score(self, scores: Array, indices: Array, weights: Array) -> float:
+        """Return the accuracy."""
+        truth = indices if self.multilabel else self.classes[indices]
+        right = (self.decode(scores) == truth).reshape(len(scores), -1).all(axis=1)
+        return float(np.average(right, weights=weights))
+
+    def weigh(self, class_weight: Any, indices: Array, weights: Array) -> Array:
+        """Return the sample weights times the class weights."""
+        if class_weight is None:
+            return weights
+        if self.multilabel:
+            factors = compute_sample_weight(class_weight, indices)
+        else:
+            factors = self._class_factors(class_weight, indices, weights)[indices]
+        result = weights * factors
+        if not (result.min() >= 0 and 0 < result.sum() < np.inf):
+            raise invalid("class_weight", class_weight, "finite weights >= 0, not zero on all rows")
+        return result
+
+    def _class_factors(self, class_weight: Any, indices: Array, weights: Array) -> Array:
+        if isinstance(class_weight, str) and class_weight == "balanced":
+            totals = np.bincount(indices, weights, len(self.classes))
+            return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        classes = self.classes.tolist()
+        wanted = f"None, 'balanced', or a dict from the classes {classes[:10]} to numbers"
+        if not isinstance(class_weight, Mapping):
+            raise invalid("class_weight", class_weight, wanted)
+        # As in scikit-learn, a key may be absent from a fold only if every class has a weight.
+        if set(class_weight) - set(classes) and set(classes) - set(class_weight):
+            raise invalid("class_weight", class_weight, wanted)
+        try:
+            return np.array([class_weight.get(label, 1) for label in classes], dtype=np.float64)
+        except (TypeError, ValueError):
+            raise invalid("class_weight", class_weight, wanted) from None
+
+
+@dataclass(frozen=True)
+class TargetCode:
+    """Codes real targets as (y − mean)/scale. The statistics have the shape of one row's target."""
+
+    mean: Array
+    std: Array
+
+    multiclass = False
+
+    @classmethod
+    def of(cls, y: Array, weights: Array, normalize: bool = True) -> TargetCode:
+        """Return the code that standardises checked targets, or that leaves them as they are."""
+        if not normalize:
+            return cls(np.zeros(y.shape[1:]), np.ones(y.shape[1:]))
+        shares = weights / weights.sum()
+        origin = y[shares.argmax()].astype(np.float64)  # Makes a constant's deviation exactly zero.
+        mean = origin + shares @ (y - origin)
+        deviations = y - mean
+        deviations[shares == 0] = 0
+        unit = np.maximum(np.abs(deviations).max(axis=0), 1e-300)  # Keeps the squares in range.
+        deviations /= unit
+        std = unit * np.sqrt(shares @ np.square(deviations, out=deviations))
+        return cls(np.asarray(mean), np.asarray(std))
+
+    def merged(self, other: TargetCode, share: float) -> TargetCode:
+        """Return the statistics of both sets of rows, of which `other` has the weight `share`."""
+        shift, other_std = other.mean.reshape(self.shape) - self.mean, other.std.reshape(self.shape)
+        within = np.hypot(np.sqrt(1 - share) * self.std, np.sqrt(share) * other_std)
+        std = np.hypot(within, np.sqrt(share * (1 - share)) * shift)
+        return replace(self, mean=np.asarray(self.mean + share * shift), std=np.asarray(std))
+
+    @property
+    def scale(self) -> Array:
+        """The standard deviation, and 1 for a constant target."""
+        return np.where(self.std > 0, self.std, 1.0)
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of scores per row, k."""
+        return self.mean.size
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one row's scores, as users see them."""
+        return self.mean.shape
+
+    def encode(self, y: Array) -> Array:
+        """Return the scaled targets as a matrix."""
+        return (y.reshape(len(y), -1) - self.mean) / self.scale
+
+    def decode(self, scores: Array) -> Array:
+        """Return the targets that the scores predict, in the shape and units seen at fit."""
+        return (scores * self.scale + self.mean).reshape(len(scores), *self.shape)
+
+    def score(self, scores: Array, y: Array, weights: Array) -> float:
+        """Return R²."""
+        return float(r2_score(self.encode(y), scores, sample_weight=weights))
+
+
+Code = LabelCode | TargetCode
+
+
+def check_labels(y: Any, n_rows: int, *, multilabel: bool = True) -> Array:
+    """Return a label per row, or a matrix of zeros and ones if there are several per row."""
+    _require_given(y)
+    labels = check_array(dense(y), ensure_2d=False, dtype=None, input_name="y")
+    if labels.ndim == 1 or labels.shape[1] == 1 or not multilabel:
+        labels = column_or_1d(labels, warn=True)
+    _require_length(labels, n_rows)
+    if labels.ndim == 2:
+        if not ((labels == 0) | (labels == 1)).all():
+            raise ValueError(
+                "y has several columns, with values other than 0 and 1: pass one label a row or a "
+                "multilabel indicator matrix, or wrap the model in MultiOutputClassifier."
+            )
+        return labels.astype(np.uint8, copy=False)
+    try:
+        check_classification_targets(labels)
+    except TypeError as error:
+        raise ValueError("y mixes types or has missing labels: pass labels of one type.") from error
+    return labels
+
+
+def check_targets(y: Any, n_rows: int) -> Array:
+    """Return finite real targets: a vector, or a column per output."""
+    _require_given(y)
+    y = np.asanyarray(dense(y))
+    if y.ndim == 0:
+        raise invalid("y", y.item(), "one target per row")
+    targets = check_rows(y[:, None] if y.ndim == 1 else y, "y").reshape(y.shape)
+    _require_length(targets, n_rows)
+    return targets
+
+
+def _require_given(y: Any) -> None:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+
+
+def _require_length(y: Array, n_rows: int) -> None:
+    if len(y) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples, {n_rows} and {len(y)}: pass one target "
+            "per row."
+        )

@@ -1,0 +1,1 @@
+"""A network beside its kernel class, by cross-validation."""

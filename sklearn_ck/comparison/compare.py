@@ -1,0 +1,151 @@
+"""The comparison that Theorems 1 and 2 are about."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import indexable
+from tqdm.auto import tqdm
+
+from .._base.checks import check_choice, check_real, check_verbose, invalid, is_sequence
+from .._base.inputs import dense
+from .._base.parallel import check_n_jobs, run_tasks
+from .._base.types import Array, MatrixLike
+from ..kernel_class.expansion import require_gram_memory
+from ..network.realisation import layer_widths
+from ..network.settings import Settings
+from ..network.trainable import SkeletonNet
+from ..skeleton.architecture import Architecture
+from .folds import prepare, run_kernel, run_network
+from .result import Comparison, summarise
+
+_WIDTHS = (16, 64, 256)
+_CONVOLUTION_WIDTHS = (4, 16, 64)
+_NORM_BOUNDS = (1, 3, 10, 30, 100, 300, 1000)
+
+
+def compare(
+    model: SkeletonNet | Pipeline,
+    X: MatrixLike,
+    y: ArrayLike,
+    *,
+    widths: Sequence[int | Sequence[int]] | None = None,
+    norm_bounds: Sequence[float] | None = None,
+    cv: Any = 5,
+    groups: ArrayLike | None = None,
+    scoring: str | Callable[..., float] | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Comparison:
+    """Cross-validate a network at several widths beside the best functions of its kernel.
+
+    Both sides get the same folds, preprocessing, loss, class weights and target scaling.
+
+    Parameters
+    ----------
+    model : SkeletonNetClassifier, SkeletonNetRegressor, or a Pipeline that ends in one
+        It is cloned, never fitted.
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        The rows, or whatever the pipeline takes.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The labels or targets.
+    widths : sequence, optional
+        Values of `width`. By default 16, 64 and 256; a quarter of those with convolutions.
+    norm_bounds : sequence of float, optional
+        Values of M. By default 1, 3, 10, ..., 1000.
+    cv : int, splitter or iterable, default=5
+        As in `cross_validate`. The folds are drawn once.
+    groups : array-like of shape (n_samples,), optional
+        Passed to the splitter.
+    scoring : str or callable, optional
+        One scorer. By default accuracy, or R².
+    n_jobs : int, optional
+        The joblib workers.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Comparison
+        Print it for a table, call its `plot`, or read its `results`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_ck import SkeletonNetClassifier, compare
+    >>> network = SkeletonNetClassifier(n_steps=200, random_state=0)
+    >>> result = compare(network, *load_iris(return_X_y=True), widths=[32], norm_bounds=[3, 30])
+    >>> result.results["model"].tolist()
+    ['network', 'kernel_class', 'kernel_class']
+    """
+    preprocessing, network = _take_apart(model)
+    architecture = Architecture.of(network)
+    Settings.of(network)
+    loss = check_choice("loss", network.loss, network._losses)
+    has_grid = architecture.skeleton.n_nodes > len(architecture.wiring.layers)
+    widths = _listed("widths", widths, _CONVOLUTION_WIDTHS if has_grid else _WIDTHS)
+    widest = [max(layer_widths(architecture, width)) for width in widths]
+    given = _listed("norm_bounds", norm_bounds, _NORM_BOUNDS)
+    bounds = [check_real("norm_bounds", bound, 0, 1e100) for bound in given]
+    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        raise invalid("scoring", scoring, "one scorer: a name, a callable or None")
+    scorer, n_jobs = check_scoring(model, scoring), check_n_jobs(n_jobs)
+    if y is None:
+        raise invalid("y", y, "the labels or targets")
+    X, y, groups = indexable(X, dense(y), groups)
+    splits = list(check_cv(cv, y, classifier=is_classifier(network)).split(X, y, groups))
+    if not splits:
+        raise invalid("cv", cv, "a splitter that gives at least one fold")
+    require_gram_memory(max(len(train) for train, _ in splits), 5)
+
+    total = len(splits) * (len(widths) + 2)
+    with tqdm(total=total, desc="compare", disable=not check_verbose(verbose)) as bar:
+
+        def run(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[Any]:
+            results = []
+            for result in run_tasks(function, tasks, n_jobs):
+                results.append(result)
+                bar.update()
+            return results
+
+        parts = [[(_take(X, rows), _take(y, rows)) for rows in split] for split in splits]
+        folds = run(prepare, [(network, preprocessing, scorer, *part) for part in parts])
+        fits = run(run_network, [(fold, width) for width in widths for fold in folds])
+        rows = run(
+            run_kernel, [(fold, bounds, fits[i :: len(folds)]) for i, fold in enumerate(folds)]
+        )
+    default = "accuracy" if is_classifier(network) else "r2"
+    score_name = default if scoring is None else scoring if isinstance(scoring, str) else "score"
+    return Comparison(summarise(widest, bounds, rows), loss, score_name)
+
+
+def _take_apart(model: Any) -> tuple[Pipeline | None, SkeletonNet]:
+    """Return the preprocessing, if any, and the network."""
+    steps, network = list[Any](), model
+    while isinstance(network, Pipeline):
+        steps += [step for _, step in network.steps[:-1]]
+        network = network.steps[-1][1]
+    if not isinstance(network, SkeletonNet):
+        wanted = "a SkeletonNetClassifier or SkeletonNetRegressor, or a Pipeline that ends in one"
+        raise invalid("model", network, wanted)
+    return Pipeline([(str(i), step) for i, step in enumerate(steps)]) if steps else None, network
+
+
+def _listed(name: str, values: Any, default: tuple[int, ...]) -> list[Any]:
+    if values is not None and not (is_sequence(values) and len(values)):
+        raise invalid(name, values, f"a list of at least one value, such as {list(default)}")
+    return list(default if values is None else values)
+
+
+def _take(data: Any, rows: Array) -> Any:
+    """Return some rows of anything that scikit-learn can split."""
+    if hasattr(data, "iloc"):
+        return data.iloc[rows]
+    if isinstance(data, list | tuple):
+        return [data[i] for i in np.arange(len(data))[rows]]
+    return data[rows]

@@ -1,0 +1,184 @@
+"""The work within one fold: preprocessing, a network per width, and the ball per bound."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from .._base.inputs import check_rows
+from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
+from .._base.types import Array, Matrix, MatrixLike
+from ..kernel_class.ball import Ball
+from ..kernel_class.estimators import MAX_ITER, TOL, KernelClassClassifier, KernelClassRegressor
+from ..kernel_class.expansion import gram
+from ..losses import Loss, make_loss
+
+Row = dict[str, float]
+
+
+class Part(NamedTuple):
+    """The training or the test rows of a fold."""
+
+    raw: MatrixLike
+    y: Any
+    #: What the network is given, and the same as checked rows.
+    transformed: MatrixLike
+    rows: Matrix
+    targets: Array
+    weights: Array
+
+    def mean_loss(self, loss: Loss, scores: Array, kept: Any = slice(None)) -> float:
+        """Return the weighted mean loss on the `kept` rows."""
+        return loss.mean(scores[kept], self.targets[kept], self.weights[kept])
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Everything that the two sides must share."""
+
+    network: Any
+    preprocessing: Pipeline | None
+    scorer: Callable[..., float]
+    code: Code
+    loss: Loss
+    train: Part
+    test: Part
+
+    def score(self, model: Any) -> float:
+        """Score a fitted model on the test rows, as the last step of the pipeline."""
+        if self.preprocessing is not None:
+            model = Pipeline(
+                [("preprocessing", FunctionTransformer(self._transform)), ("model", model)]
+            )
+        return float(self.scorer(model, self.test.raw, self.test.y))
+
+    def _transform(self, X: MatrixLike) -> MatrixLike:
+        assert self.preprocessing is not None
+        return self.test.transformed if X is self.test.raw else self.preprocessing.transform(X)
+
+
+def prepare(
+    network: Any,
+    preprocessing: Pipeline | None,
+    scorer: Callable[..., float],
+    train: tuple[MatrixLike, Any],
+    test: tuple[MatrixLike, Any],
+) -> Fold:
+    """Fit the preprocessing and the coding of targets on a fold's training rows."""
+    inputs = train[0], test[0]
+    if preprocessing is not None:
+        preprocessing = clone(preprocessing)
+        inputs = preprocessing.fit_transform(*train), preprocessing.transform(test[0])
+    rows = [check_rows(X) for X in inputs]
+    sizes = [X.shape[0] for X in rows]
+    code: Code
+    if is_classifier(network):
+        labels = [check_labels(y, n) for (_, y), n in zip((train, test), sizes, strict=True)]
+        code = LabelCode.of(labels[0])
+        if not code.multilabel and not np.isin(labels[1], code.classes).all():
+            raise ValueError(
+                "A fold tests on a class that it does not train on, so its loss is undefined: pass "
+                "a stratified cv, or drop the rarest classes."
+            )
+        ys = [code.indices(part) for part in labels]
+        weights = _class_weights(code, network.class_weight, *ys)
+    else:
+        ys = [check_targets(y, n) for (_, y), n in zip((train, test), sizes, strict=True)]
+        weights = [np.ones(n) for n in sizes]
+        code = TargetCode.of(ys[0], weights[0], network.normalize_y)
+    parts = [
+        Part(*given, inputs[i], rows[i], code.encode(ys[i]), weights[i])
+        for i, given in enumerate((train, test))
+    ]
+    return Fold(
+        network, preprocessing, scorer, code, make_loss(network.loss, code.multiclass), *parts
+    )
+
+
+def run_network(fold: Fold, width: Any) -> tuple[Row, Array]:
+    """Train one network. Return its row, and which of the fold's rows it trained on."""
+    network = clone(fold.network).set_params(width=width, verbose=False)
+    start = time.perf_counter()
+    network.fit(fold.train.transformed, fold.train.y)
+    fit_time, kept = time.perf_counter() - start, fold.train.weights > 0
+    if network._held_out is not None:
+        kept[network._held_out] = False
+    return {
+        "train_loss": fold.train.mean_loss(
+            fold.loss, network._scores(fold.train.transformed), kept
+        ),
+        "test_loss": fold.test.mean_loss(fold.loss, network._scores(fold.test.transformed)),
+        "test_score": fold.score(network),
+        "fit_time": fit_time,
+    }, kept
+
+
+def run_kernel(fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]]) -> list[Row]:
+    """Return the networks' rows with their matched norms, and then a row per bound."""
+    kernel, train, start = fold.network.conjugate_kernel(), fold.train, time.perf_counter()
+    matrix = gram(kernel, train.rows)
+
+    def ball_on(kept: Array) -> Ball:
+        part = matrix if kept.all() else matrix[np.ix_(kept, kept)]
+        return Ball(part, train.weights[kept], train.targets[kept], fold.loss)
+
+    used = train.weights > 0
+    ball, rows = ball_on(used), []
+    shared_time, cross = time.perf_counter() - start, gram(kernel, fold.test.rows, train.rows[used])
+    for bound in bounds:
+        start = time.perf_counter()
+        solution = ball.solve(bound, TOL, MAX_ITER)
+        fit_time, scores = shared_time + time.perf_counter() - start, cross @ solution.coef
+        kind = _Classifier if isinstance(fold.code, LabelCode) else _Regressor
+        model = kind(kernel, bound, loss=fold.network.loss)
+        model._keep_solution(kernel, train.rows, np.flatnonzero(used), fold.code, solution)
+        model.n_features_in_, model._known = train.rows.shape[1], (fold.test.transformed, scores)
+        rows.append(
+            {
+                "train_loss": solution.loss,
+                "test_loss": fold.test.mean_loss(fold.loss, scores),
+                "test_score": fold.score(model),
+                "fit_time": fit_time,
+                "gap": solution.gap,
+            }
+        )
+    matched = []
+    for row, kept in networks:
+        if not np.array_equal(kept, used):  # Early stopping held rows out.
+            ball, used = ball_on(kept), kept
+        matched.append({**row, "matched_norm": ball.matched_norm(row["train_loss"], MAX_ITER)})
+    return matched + rows
+
+
+class _KnownScores:
+    """Answers a scorer from the fold's Gram matrix, without computing it again."""
+
+    _known: tuple[MatrixLike, Array]
+
+    def _scores(self, X: MatrixLike) -> Array:
+        return self._known[1].copy() if X is self._known[0] else super()._scores(X)  # type: ignore[misc]
+
+
+class _Classifier(_KnownScores, KernelClassClassifier):
+    pass
+
+
+class _Regressor(_KnownScores, KernelClassRegressor):
+    pass
+
+
+def _class_weights(code: LabelCode, class_weight: Any, train: Array, test: Array) -> list[Array]:
+    """Return the weights of both parts' rows, by the factors that the training rows give."""
+    weights = code.weigh(class_weight, train, np.ones(len(train)))
+    if code.multilabel or class_weight is None:
+        return [weights, code.weigh(class_weight, test, np.ones(len(test)))]
+    factors = np.zeros(len(code.classes))
+    factors[train] = weights
+    return [weights, factors[test]]

@@ -1,0 +1,270 @@
+"""The best function of bounded norm, as a classifier and as a regressor."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process.kernels import Kernel
+from sklearn.utils import check_random_state
+
+from .._base.checks import check_bool, check_choice, check_int, check_real
+from .._base.inputs import check_estimator_rows, check_sample_weight
+from .._base.prediction import LossClassifier, ScoreRegressor
+from .._base.state import all_or_nothing
+from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
+from .._base.types import Array, Matrix, MatrixLike, Seed
+from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, make_loss
+from .ball import Ball, Solution
+from .expansion import KernelExpansion, check_kernel, full_gram
+from .online import projected_sgd
+
+TOL = 1e-4
+MAX_ITER = 10_000
+
+
+class _KernelClass(KernelExpansion):
+    kernel: Kernel | None
+    norm_bound: float
+    loss: str
+    solver: str
+    tol: float
+    max_iter: int
+    n_steps: int | None
+    random_state: Seed
+    _losses: tuple[str, ...]
+
+    def _solve(self, X: Matrix, y: Array, code: Code, weights: Array) -> None:
+        kernel, bound = (
+            check_kernel(self.kernel),
+            check_real("norm_bound", self.norm_bound, 0, 1e100),
+        )
+        loss = make_loss(check_choice("loss", self.loss, self._losses), code.multiclass)
+        exact = check_choice("solver", self.solver, ("exact", "sgd")) == "exact"
+        tol, max_iter = check_real("tol", self.tol), check_int("max_iter", self.max_iter)
+        rows = np.flatnonzero(weights)
+        n_steps = max(20 * len(rows), 10_000) if self.n_steps is None else self.n_steps
+        n_steps, rng = check_int("n_steps", n_steps), check_random_state(self.random_state)
+        problem = full_gram(kernel, X[rows], 4 if exact else 1), weights[rows], code.encode(y[rows])
+        if exact:
+            solution = Ball(*problem, loss).solve(bound, tol, max_iter)
+        else:
+            solution = projected_sgd(*problem, loss, bound, n_steps, rng)
+        self._keep_solution(kernel, X, rows, code, solution)
+
+    def _keep_solution(
+        self, kernel: Kernel, X: Matrix, rows: Array, code: Code, solution: Solution
+    ) -> None:
+        if self.solver == "exact" and solution.gap > self.tol:
+            warnings.warn(
+                f"The duality gap is {solution.gap:.3g} after {solution.n_iter} iterations, above "
+                f"tol={self.tol:g}: raise max_iter or tol, or lower norm_bound.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        self._keep_code(code)
+        self._keep_expansion(kernel, X, rows, solution.coef.reshape(len(rows), *code.shape))
+        self.loss_, self.gap_ = solution.loss, solution.gap
+        self.rkhs_norm_, self.n_iter_ = solution.norm, solution.n_iter
+
+
+class KernelClassClassifier(LossClassifier, _KernelClass):
+    """The classifier with the least training loss among the kernel's functions of bounded norm.
+
+    It minimises the mean loss over ‖h‖ ≤ M, with no intercept and ‖h‖² summed over the outputs.
+    That is the right-hand side of Theorems 1 and 2, under the networks' own losses.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        Any scikit-learn kernel object. None is ``ConjugateKernel()``.
+    norm_bound : float, default=50.0
+        M, the radius of the ball.
+    loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
+        As in `SkeletonNetClassifier`.
+    solver : {"exact", "sgd"}, default="exact"
+        "exact" runs until the duality gap is within `tol`. "sgd" is Lemma 15's projected SGD, and
+        keeps the averaged iterate.
+    tol : float, default=1e-4
+        The duality gap that the exact solver must reach; otherwise it warns.
+    class_weight : dict or "balanced", optional
+        A factor on the loss of each class's rows.
+    max_iter : int, default=10000
+        The most iterations of the exact solver.
+    n_steps : int, optional
+        T, the steps of "sgd". None is 20 per row, and at least 10,000.
+    random_state : int or RandomState, optional
+        Draws the rows for "sgd".
+
+    Attributes
+    ----------
+    loss_ : float
+        The mean training loss.
+    gap_ : float
+        The least loss in the ball lies between ``loss_ - gap_`` and `loss_`.
+    rkhs_norm_ : float
+        ‖h‖.
+    dual_coef_ : ndarray of shape (n_support,) or (n_support, n_classes)
+        h is the sum of ``dual_coef_[i]`` times the kernel with ``X_fit_[i]``.
+    X_fit_ : {ndarray, sparse matrix} of shape (n_support, n_features)
+        The training rows that h uses.
+    support_ : ndarray of shape (n_support,)
+        Their indices.
+    kernel_ : Kernel
+        A clone of `kernel`.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_iter_ : int
+        The solver's iterations or steps.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_ck import KernelClassClassifier
+    >>> model = KernelClassClassifier(norm_bound=20).fit(*load_iris(return_X_y=True))
+    >>> round(model.rkhs_norm_, 6), model.gap_ <= 1e-4
+    (20.0, True)
+    """
+
+    _losses = CLASSIFICATION_LOSSES
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        norm_bound: float = 50.0,
+        *,
+        loss: str = "log_loss",
+        solver: str = "exact",
+        tol: float = TOL,
+        class_weight: Mapping[Any, float] | str | None = None,
+        max_iter: int = MAX_ITER,
+        n_steps: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.kernel = kernel
+        self.norm_bound = norm_bound
+        self.loss = loss
+        self.solver = solver
+        self.tol = tol
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+        self.n_steps = n_steps
+        self.random_state = random_state
+
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> KernelClassClassifier:
+        """Find the best function in the ball.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
+            The labels, or a multilabel indicator matrix.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        KernelClassClassifier
+            This estimator.
+        """
+        with all_or_nothing(self):
+            X = check_estimator_rows(self, X, reset=True)
+            labels = check_labels(y, X.shape[0])
+            code = LabelCode.of(labels)
+            indices, weights = code.indices(labels), check_sample_weight(sample_weight, len(labels))
+            self._solve(X, indices, code, code.weigh(self.class_weight, indices, weights))
+        return self
+
+
+class KernelClassRegressor(ScoreRegressor, _KernelClass):
+    """The regressor with the least training loss among the kernel's functions of bounded norm.
+
+    It minimises the mean loss over ‖h‖ ≤ M, with no intercept and ‖h‖² summed over the outputs.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        Any scikit-learn kernel object. None is ``ConjugateKernel()``.
+    norm_bound : float, default=15.0
+        M, the radius of the ball.
+    loss : {"squared_error", "absolute_error"}, default="squared_error"
+        Summed over the outputs.
+    solver : {"exact", "sgd"}, default="exact"
+        As in `KernelClassClassifier`.
+    normalize_y : bool, default=True
+        Whether to centre and scale the targets for the fit, and undo that in `predict`.
+    tol, max_iter, n_steps, random_state
+        As in `KernelClassClassifier`.
+
+    Attributes
+    ----------
+    loss_, gap_, rkhs_norm_, dual_coef_, X_fit_, support_, kernel_, n_iter_
+        As in `KernelClassClassifier`; under `normalize_y`, for the scaled targets.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn_ck import KernelClassRegressor
+    >>> X, y = make_friedman1(200, random_state=0)
+    >>> KernelClassRegressor(norm_bound=20).fit(X, y).score(X, y) > 0.9
+    True
+    """
+
+    _losses = REGRESSION_LOSSES
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        norm_bound: float = 15.0,
+        *,
+        loss: str = "squared_error",
+        solver: str = "exact",
+        normalize_y: bool = True,
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
+        n_steps: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.kernel = kernel
+        self.norm_bound = norm_bound
+        self.loss = loss
+        self.solver = solver
+        self.normalize_y = normalize_y
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_steps = n_steps
+        self.random_state = random_state
+
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> KernelClassRegressor:
+        """Find the best function in the ball.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        KernelClassRegressor
+            This estimator.
+        """
+        with all_or_nothing(self):
+            X = check_estimator_rows(self, X, reset=True)
+            targets = check_targets(y, X.shape[0])
+            weights = check_sample_weight(sample_weight, len(targets))
+            code = TargetCode.of(targets, weights, check_bool("normalize_y", self.normalize_y))
+            self._solve(X, targets, code, weights)
+        return self

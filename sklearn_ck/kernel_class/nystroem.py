@@ -1,0 +1,90 @@
+"""Ridge on the span of a few landmark rows, at a cost that is linear in the rows."""
+
+import math
+
+import numpy as np
+from scipy import linalg
+from sklearn.gaussian_process.kernels import Kernel
+from tqdm.auto import tqdm
+
+from .._base.checks import invalid
+from .._base.memory import MEGABYTE, slices
+from .._base.parallel import run_tasks
+from .._base.types import Array, Matrix
+from .expansion import gram
+from .ridge_exact import ALPHAS, best_alpha
+from .ridge_problem import Fit, Problem, Resources, relative_norm
+from .spectrum import THREADED_ROWS, decompose, noise_level
+
+_DEFAULT_LANDMARKS = 2000
+_SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
+_MAX_TASKS = 64
+
+
+def choose_landmarks(
+    problem: Problem, count: int, rng: np.random.RandomState
+) -> tuple[Array, Array]:
+    """Draw rows, drop those that the others span, and return them with their Cholesky factor."""
+    rows = problem.draw(count, rng)
+    matrix = gram(problem.kernel, problem.X[rows])
+    tol = 1e-11 * matrix.diagonal().max()
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(matrix.T, tol=tol, lower=True, overwrite_a=True)
+    return rows[pivots[:rank] - 1], np.asfortranarray(np.tril(factor[:rank, :rank]))
+
+
+def features(kernel: Kernel, X: Matrix, landmarks: Matrix, factor: Array) -> Array:
+    """Return L⁻¹·κ(landmarks, X): a column per row, whose inner products approximate κ."""
+    cross = gram(kernel, X, landmarks).T
+    return linalg.solve_triangular(factor, cross, lower=True, overwrite_b=True, check_finite=False)
+
+
+def solve_nystroem(
+    problem: Problem, alpha: float | None, count: int | None, resources: Resources
+) -> Fit:
+    """Solve (ΦᵀWΦ + αI)·v = ΦᵀW·y for the landmarks' features Φ, in one pass over the rows."""
+    most = math.isqrt(resources.numbers(0.7) // _SQUARES_HELD)
+    if count is not None and min(count, len(problem)) > most:
+        needed = math.ceil(8 * _SQUARES_HELD * count**2 / 0.7 / MEGABYTE)
+        raise invalid("n_components", count, f"at most {most}, or memory_budget={needed}")
+    rows, factor = choose_landmarks(problem, count or min(_DEFAULT_LANDMARKS, most), resources.rng)
+    block = min(resources.numbers(0.1) // (len(rows) + 1), 8192)
+    parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
+    landmarks = problem.X[rows]
+    tasks = [(problem[part], landmarks, factor, block) for part in parts]
+    normal, right = np.zeros_like(factor), np.zeros((len(rows), problem.targets.shape[1]))
+    results = run_tasks(_normal_equations, tasks, resources.n_jobs)
+    for more_normal, more_right in tqdm(
+        results, "Nyström", len(tasks), disable=not resources.verbose
+    ):
+        normal += more_normal
+        right += more_right
+    values, vectors = decompose(normal.copy(), len(rows) > THREADED_ROWS)
+    projections = vectors.T @ right
+    alpha = _cross_validated_alpha(problem, values, projections) if alpha is None else alpha
+    v = vectors @ (projections / np.maximum(values + alpha, noise_level(values))[:, None])
+    coef = linalg.solve_triangular(factor, v, lower=True, trans="T")
+    return Fit(rows, coef, alpha, relative_norm(normal @ v + alpha * v - right, right))
+
+
+def _normal_equations(
+    problem: Problem, landmarks: Matrix, factor: Array, block: int
+) -> tuple[Array, Array]:
+    normal, right = np.zeros_like(factor), np.zeros((len(factor), problem.targets.shape[1]))
+    for rows in slices(len(problem), block):
+        part = problem[rows]
+        phi = features(part.kernel, part.X, landmarks, factor)
+        phi *= part.roots.T
+        normal = linalg.blas.dsyrk(1.0, phi, 1.0, normal, overwrite_c=True)
+        right += linalg.blas.dgemm(1.0, phi, part.roots * part.targets)
+    normal += np.triu(normal, 1).T
+    return normal, right
+
+
+def _cross_validated_alpha(problem: Problem, values: Array, projections: Array) -> float:
+    """Choose by generalised cross-validation, the form of leave-one-out that needs no more passes."""
+    alphas = ALPHAS * values.sum() / len(problem)
+    shifted = values[:, None] + alphas
+    total = np.einsum("i,ij,ij->", problem.weights, problem.targets, problem.targets)
+    explained = np.square(projections).sum(axis=1) @ ((shifted + alphas) / shifted**2)
+    freedom = len(problem) - values @ (1 / shifted)
+    return best_alpha(alphas, np.maximum(total - explained, 1e-12 * total) / freedom**2)

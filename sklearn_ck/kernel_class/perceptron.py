@@ -1,0 +1,115 @@
+"""The multiclass margin perceptron of Lemma 13."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process.kernels import Kernel
+from sklearn.utils import Tags
+
+from .._base.checks import check_int, check_real
+from .._base.inputs import check_estimator_rows
+from .._base.prediction import ScoreClassifier
+from .._base.state import all_or_nothing
+from .._base.targets import LabelCode, check_labels
+from .._base.types import Array, MatrixLike
+from .expansion import KernelExpansion, check_kernel, full_gram
+from .online import kernel_norm, perceptron
+
+
+class KernelPerceptron(ScoreClassifier, KernelExpansion):
+    """The kernel perceptron of Lemma 13, run over the rows in order until a pass makes no update.
+
+    A row updates h by (e_y − e_ŷ)·κ(x, ·) if its class y leads the best wrong class ŷ by no more
+    than the margin a. If some function of norm M separates the rows with margin 1, and the kernel's
+    diagonal is at most 1, there are at most (2 + 2a)·M² updates.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        Any scikit-learn kernel object. None is ``ConjugateKernel()``.
+    margin : float, default=1.0
+        a, at least zero.
+    max_iter : int, default=1000
+        The most passes. It warns if the last still made an update.
+
+    Attributes
+    ----------
+    n_updates_ : int
+        The number of updates.
+    n_iter_ : int
+        The number of passes.
+    rkhs_norm_ : float
+        ‖h‖.
+    dual_coef_ : ndarray of shape (n_support, n_classes)
+        A column per class, even for two: `decision_function` is then their difference.
+    X_fit_, support_, kernel_, classes_
+        As in `KernelClassClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn_ck import KernelPerceptron
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> KernelPerceptron().fit(X, y).predict(X)
+    array([0, 1, 1, 0])
+    """
+
+    def __init__(
+        self, kernel: Kernel | None = None, *, margin: float = 1.0, max_iter: int = 1000
+    ) -> None:
+        self.kernel = kernel
+        self.margin = margin
+        self.max_iter = max_iter
+
+    def fit(self, X: MatrixLike, y: ArrayLike) -> KernelPerceptron:
+        """Run the perceptron.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,)
+            The labels.
+
+        Returns
+        -------
+        KernelPerceptron
+            This estimator.
+        """
+        with all_or_nothing(self):
+            kernel, margin = (
+                check_kernel(self.kernel),
+                check_real("margin", self.margin, closed=True),
+            )
+            max_iter = check_int("max_iter", self.max_iter)
+            X = check_estimator_rows(self, X, reset=True)
+            labels = check_labels(y, X.shape[0], multilabel=False)
+            code = LabelCode.of(labels)
+            gram = full_gram(kernel, X, 1)
+            coef, self.n_updates_, self.n_iter_, done = perceptron(
+                gram, code.indices(labels), len(code.classes), margin, max_iter
+            )
+            if not done:
+                warnings.warn(
+                    f"The perceptron still updates after max_iter={max_iter} passes: raise "
+                    "max_iter, or use KernelClassClassifier if the classes overlap.",
+                    ConvergenceWarning,
+                    stacklevel=2,
+                )
+            support = np.flatnonzero(coef.any(axis=1))
+            self._keep_expansion(kernel, X, support, coef[support])
+            self._keep_code(code)
+            self.rkhs_norm_ = kernel_norm(gram, coef)
+        return self
+
+    def _scores(self, X: MatrixLike) -> Array:
+        scores = super()._scores(X)
+        return np.diff(scores) if len(self.classes_) == 2 else scores
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = False
+        return tags

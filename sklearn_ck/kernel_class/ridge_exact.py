@@ -1,0 +1,97 @@
+"""Ridge with the whole Gram matrix in memory: the solution, its error bars, and leave-one-out."""
+
+import warnings
+from contextlib import nullcontext
+
+import numpy as np
+from scipy import linalg
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._base.memory import slices
+from .._base.threads import one_blas_thread
+from .._base.types import Array, Matrix
+from .expansion import as_input, full_gram, gram
+from .ridge_problem import Fit, Problem, relative_norm
+from .spectrum import THREADED_ROWS, decompose, weighted
+
+#: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.
+ALPHAS = np.logspace(-9, 4, 79)
+
+
+def leave_one_out_alpha(problem: Problem) -> float:
+    """Return the alpha with the least leave-one-out squared error.
+
+    With A = √W·K·√W + αI, row i's weighted error is (A⁻¹√W·y)ᵢ/(A⁻¹)ᵢᵢ. Equal rows are left out
+    together, or each would vouch for its twin and favour interpolation.
+    """
+    problem, _ = problem.merged()
+    with one_blas_thread():
+        values, vectors = decompose(_system(problem.kernel, problem.X, problem.weights, 4), False)
+        alphas = ALPHAS * (values.mean() or 1)
+        inverses = 1 / (values[:, None] + alphas)
+        diagonals, errors = np.square(vectors) @ inverses, np.zeros(len(alphas))
+        for target in (vectors.T @ (problem.roots * problem.targets)).T:
+            errors += np.square(vectors @ (target[:, None] * inverses) / diagonals).sum(axis=0)
+    return best_alpha(alphas, errors)
+
+
+def best_alpha(alphas: Array, errors: Array) -> float:
+    """Return the largest alpha whose error is as good as the least: it is the best conditioned."""
+    return float(alphas[errors <= errors.min() * (1 + 1e-4)].max())
+
+
+def solve_exact(problem: Problem, alpha: float) -> Fit:
+    """Solve (√W·K·√W + αI)·u = √W·y by Cholesky's method; the coefficients are √W·u."""
+    merged, groups = problem.merged()
+    right = merged.roots * merged.targets
+    system = _system(merged.kernel, merged.X, merged.weights, 1)
+    diagonal = system.diagonal().copy()
+    with nullcontext() if len(merged) > THREADED_ROWS else one_blas_thread():
+        factor, jitter = cholesky(system, alpha)
+        u = linalg.cho_solve((factor, True), right, check_finite=False)
+        np.fill_diagonal(factor, diagonal + alpha + jitter)  # Its other triangle is still K's.
+        residual = relative_norm(linalg.blas.dsymm(1.0, factor, u) - right, right)
+    if jitter:
+        warnings.warn(
+            f"The system is singular at alpha={alpha:g}, so a jitter of {jitter:.3g} was added to "
+            "it, as alpha_ shows. Pass a larger alpha, or alpha='auto'.",
+            linalg.LinAlgWarning,
+            stacklevel=4,
+        )
+    coef = (u / merged.roots)[groups] * problem.weights[:, None]  # Equal rows share by weight.
+    return Fit(np.arange(len(problem)), coef, alpha + jitter, residual)
+
+
+def posterior_variance(
+    kernel: Kernel, X_fit: Matrix, weights: Array, alpha: float, X: Matrix
+) -> Array:
+    """Return κ(x, x) − kᵀ(K + αW⁻¹)⁻¹k for each row x, where k = κ(X_fit, x)."""
+    factor, _ = cholesky(_system(kernel, X_fit, weights, 1), alpha)
+    variance = np.empty(X.shape[0])
+    for rows in slices(X.shape[0], 2**23 // len(weights)):
+        cross = gram(kernel, X[rows], X_fit) * np.sqrt(weights)
+        half = linalg.solve_triangular(factor, cross.T, lower=True, check_finite=False)
+        variance[rows] = kernel.diag(as_input(kernel, X[rows])) - np.square(half).sum(axis=0)
+    return np.maximum(variance, 0)
+
+
+def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
+    """Factor matrix + (shift + jitter)·I in place. Return L in the lower triangle, and the jitter.
+
+    The jitter is zero unless the matrix is singular to working precision.
+    """
+    matrix, diagonal = matrix.T, matrix.diagonal().copy()
+    scale = float(np.abs(diagonal).mean()) or 1.0
+    for jitter in (0.0, 1e-10 * scale, 1e-8 * scale, 1e-6 * scale):
+        np.fill_diagonal(matrix, diagonal + shift + jitter)
+        matrix, info = linalg.lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        if info == 0 and (matrix.diagonal() ** 2 > 1e-13 * diagonal).all():
+            return matrix, jitter
+        for i in range(len(matrix)):
+            matrix[i + 1 :, i] = matrix[i, i + 1 :]
+    raise ValueError("The kernel is not positive semidefinite: pass another, or a larger alpha.")
+
+
+def _system(kernel: Kernel, X: Matrix, weights: Array, copies: int) -> Array:
+    matrix = np.ascontiguousarray(full_gram(kernel, X, copies))
+    return weighted(matrix, weights, out=matrix)

@@ -1,0 +1,61 @@
+"""What the networks and the random features share: an architecture, widths, and W₀."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import check_random_state
+
+from .._base.inputs import check_estimator_rows
+from .._base.state import Versioned
+from .._base.types import Array, Matrix, MatrixLike
+from ..kernel.kernels import ConjugateKernel
+from ..skeleton.architecture import ARGUMENTS, Architecture
+from .realisation import Realisation
+
+
+class SkeletonModel(Versioned, BaseEstimator):
+    """An estimator that holds the six architecture arguments, `width` and `random_state`."""
+
+    width: Any
+    random_state: Any
+
+    def conjugate_kernel(self) -> ConjugateKernel:
+        """Return the kernel of this architecture: the limit of infinite width.
+
+        Returns
+        -------
+        ConjugateKernel
+            A new kernel with this estimator's arguments, whether it is fitted or not.
+        """
+        Architecture.of(self)
+        return clone(ConjugateKernel(**{name: getattr(self, name) for name in ARGUMENTS}))
+
+    def _requested_network(self, X: Matrix) -> Realisation:
+        """Return the network that the arguments ask for now."""
+        return Realisation(Architecture.of(self), self.width, X.shape[1])
+
+    def _keep_network(self, network: Realisation) -> None:
+        """Record the architecture, so that later changes of the arguments alter no prediction."""
+        self._kernel, self.widths_ = self.conjugate_kernel(), network.widths
+
+    def _fitted_network(self) -> Realisation:
+        return Realisation(Architecture.of(self._kernel), self.widths_, self.n_features_in_)
+
+    def _outputs(
+        self, X: MatrixLike, coefs: list[Array], intercepts: list[Array], predict: bool
+    ) -> Array:
+        rows, network = check_estimator_rows(self, X, reset=False), self._fitted_network()
+        with np.errstate(all="ignore"):
+            outputs = network.outputs(coefs, intercepts, rows, coefs[-1] if predict else None)
+            if not np.isfinite([outputs.min(), outputs.max()]).all():
+                raise ValueError("The network overflows on X: pass a bounded activation.")
+        return outputs
+
+    def _draw_seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def working_dtype(X: Matrix) -> type:
+    """Return float32 for float32 rows, and float64 for all others."""
+    return np.float32 if X.dtype == np.float32 else np.float64

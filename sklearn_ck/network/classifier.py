@@ -1,0 +1,257 @@
+"""The network as a classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.checks import invalid
+from .._base.inputs import check_estimator_rows, check_sample_weight
+from .._base.prediction import LossClassifier
+from .._base.state import all_or_nothing
+from .._base.targets import LabelCode, check_labels
+from .._base.types import Array, MatrixLike, Seed
+from ..losses import CLASSIFICATION_LOSSES
+from ..skeleton.activation import Activation
+from ..skeleton.graph import Skeleton
+from .examples import Examples
+from .trainable import SkeletonNet
+
+
+class SkeletonNetClassifier(LossClassifier, SkeletonNet):
+    """The network of a skeleton (Definition 2), trained by plain SGD (Algorithm 1).
+
+    It takes what `MLPClassifier` takes, and wants a scaler in front as that does. The wider it is,
+    the more it behaves like a function of ``conjugate_kernel()``.
+
+    Parameters
+    ----------
+    depth, activation, bias_fraction, skeleton, embedding, length_scale
+        The architecture, as in `ConjugateKernel`. The activation cannot be "step".
+    width : int, sequence of int or "auto", default="auto"
+        r, the neurons per node: one number, or one per layer. "auto" is 512 for a dense layer that
+        reads only inputs, 64 for other dense layers, and 32 channels for a convolution.
+    loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
+        Two classes have one output and targets ±1. More have an output each: softmax,
+        Crammer–Singer, or one-hot targets.
+    learning_rate : float or "auto", default="auto"
+        η′. Each weight moves by η′ / max width times the gradient of the batch's mean loss, so
+        good values are near 1, not 1e-3. "auto" derives it from the initial empirical kernel.
+    schedule : {"auto", "constant", "adaptive"}, default="auto"
+        "constant" is Algorithm 1, and divergence is an error. "adaptive" halves η′ when the loss
+        stalls, and when it blows up, after going back to the best epoch. "auto" is constant with a
+        numeric rate or `n_steps`, and otherwise adaptive.
+    batch_size : int, default=32
+        m. An epoch is cut into near-equal batches of at most this size.
+    max_iter : int, default=500
+        The most epochs. It warns if they run out.
+    n_steps : int, optional
+        T. If given, `fit` takes exactly so many steps, with no other stopping rule.
+    zero_prediction_layer : bool, default=True
+        Whether the prediction layer starts at zero, or at random with variance 1/r.
+    sampling : {"shuffle", "iid", "sequential"}, default="shuffle"
+        A new order each epoch, draws with replacement, or the order given.
+    train : {"all", "last_layer"}, default="all"
+        "last_layer" keeps the hidden weights at W₀, which makes the problem convex.
+    iterate : {"last", "average", "best"}, default="last"
+        The weights that `fit` keeps: the last, the mean over all steps, or those with the least
+        training loss at the end of an epoch.
+    norm_penalty : float, default=0.0
+        Adds this multiple of r·‖W_pred‖² to the mean loss: about ‖h‖² in the kernel's norm.
+    early_stopping : bool, default=False
+        Whether to hold rows out, stop when their score stalls, and keep the best weights on them.
+    validation_fraction : float, default=0.1
+        The share of rows held out.
+    n_iter_no_change : int, default=10
+        Training stops after this many epochs without progress; under "adaptive", only once stalls
+        have halved η′ four times.
+    tol : float, default=1e-4
+        The least fall in the loss, or rise in the validation score, that is progress.
+    class_weight : dict or "balanced", optional
+        A factor on the loss of each class's rows.
+    warm_start : bool, default=False
+        Whether `fit` continues from the fitted weights, with a fresh rate and stopping state.
+    verbose : bool, default=False
+        Whether to show a progress bar with the loss.
+    random_state : int or RandomState, optional
+        Draws W₀, the batches and the validation rows.
+
+    Attributes
+    ----------
+    coefs_, intercepts_ : list of ndarray
+        An array per layer, and then the prediction layer's. A dense layer is
+        ``σ(a @ coefs_[l] + intercepts_[l])``, where ``a`` joins its predecessors in their order.
+        A shared filter has shape (window · channels, r), channels last; unshared filters and their
+        intercepts have a first axis for the position. Without a bias the intercepts are zero.
+    widths_ : tuple of int
+        The width of each layer.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_outputs_ : int
+        k, the number of output neurons.
+    loss_curve_ : list of float
+        For each epoch so far, the mean loss of its batches, with the penalty.
+    loss_, best_loss_ : float
+        The last of those, and the least since the last `fit` began.
+    validation_scores_ : list of float or None
+        Under early stopping, each epoch's accuracy on the held-out rows.
+    best_validation_score_ : float or None
+        The highest of them.
+    n_iter_ : int
+        The epochs of the last call.
+    n_steps_, t_ : int
+        The updates made and the rows seen, in all.
+    learning_rate_ : float
+        η′ when training ended.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from sklearn_ck import SkeletonNetClassifier
+    >>> X, y = make_moons(400, noise=0.1, random_state=0)
+    >>> SkeletonNetClassifier(random_state=0).fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
+    True
+    """
+
+    _losses = CLASSIFICATION_LOSSES
+
+    def __init__(
+        self,
+        depth: int | None = None,
+        activation: str | Activation | Sequence[str | Activation] = "relu",
+        *,
+        width: int | Sequence[int] | str = "auto",
+        bias_fraction: ArrayLike = 0.0,
+        skeleton: Skeleton | None = None,
+        embedding: str = "lift",
+        length_scale: ArrayLike = 1.0,
+        loss: str = "log_loss",
+        learning_rate: float | str = "auto",
+        schedule: str = "auto",
+        batch_size: int = 32,
+        max_iter: int = 500,
+        n_steps: int | None = None,
+        zero_prediction_layer: bool = True,
+        sampling: str = "shuffle",
+        train: str = "all",
+        iterate: str = "last",
+        norm_penalty: float = 0.0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-4,
+        class_weight: Mapping[Any, float] | str | None = None,
+        warm_start: bool = False,
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.depth = depth
+        self.activation = activation
+        self.width = width
+        self.bias_fraction = bias_fraction
+        self.skeleton = skeleton
+        self.embedding = embedding
+        self.length_scale = length_scale
+        self.loss = loss
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.n_steps = n_steps
+        self.zero_prediction_layer = zero_prediction_layer
+        self.sampling = sampling
+        self.train = train
+        self.iterate = iterate
+        self.norm_penalty = norm_penalty
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> SkeletonNetClassifier:
+        """Train the network. Ctrl-C ends training, and keeps the weights so far.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. Training is in float32 if they are.
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
+            The labels, or a multilabel indicator matrix.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        SkeletonNetClassifier
+            This estimator.
+        """
+        with all_or_nothing(self):
+            self._fit(X, y, None, sample_weight, partial=False)
+        return self
+
+    def partial_fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> SkeletonNetClassifier:
+        """Take one pass of SGD over these rows, from the weights so far.
+
+        It keeps the last weights, and ignores `max_iter`, `n_steps` and `early_stopping`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. Training is in float32 if they are.
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
+            The labels, or a multilabel indicator matrix.
+        classes : array-like of shape (n_classes,), optional
+            Every class that will ever occur. The first call needs it.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        SkeletonNetClassifier
+            This estimator.
+        """
+        if isinstance(self.class_weight, str):
+            wanted = "a dict to partial_fit, which never sees all labels: see compute_class_weight"
+            raise invalid("class_weight", self.class_weight, wanted)
+        with all_or_nothing(self):
+            self._fit(X, y, classes, sample_weight, partial=True)
+        return self
+
+    def _fit(self, X: MatrixLike, y: Any, classes: Any, sample_weight: Any, partial: bool) -> None:
+        resumes = self._resumes(partial)
+        X = check_estimator_rows(self, X, reset=not resumes)
+        labels = check_labels(y, X.shape[0])
+        code = self._code if resumes else _first_code(labels, classes, partial)
+        if (
+            classes is not None
+            and not code.multilabel
+            and not np.array_equal(np.unique(classes), code.classes)
+        ):
+            raise invalid("classes", classes, f"those of the first call, {code.classes.tolist()}")
+        indices, weights = code.indices(labels), check_sample_weight(sample_weight, len(labels))
+        weights = code.weigh(self.class_weight, indices, weights)
+        self._train(Examples.of(X, indices, code, weights), partial)
+        self._keep_code(code)
+
+
+def _first_code(labels: Array, classes: Any, partial: bool) -> LabelCode:
+    if not partial or labels.ndim == 2:
+        return LabelCode.of(labels)
+    if classes is None:
+        raise ValueError("classes must be passed on the first call to partial_fit: list them all.")
+    return LabelCode.of(np.ravel(classes))

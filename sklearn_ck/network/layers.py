@@ -1,0 +1,168 @@
+"""The linear part of each kind of layer (Definition 2): its weights, and products with them.
+
+A group's values are a matrix with a row per example, and the neurons of one node after another
+along it. They are the unscaled φ(gain·z): the factor that makes them σ(z) rides on the products
+that read them, where it is free.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._base.inputs import dense
+from .._base.types import Array, Matrix
+from ..skeleton.layers import INPUTS, Conv, Dense
+from .blas import add_outer, product, product_with_transpose
+
+
+@dataclass(frozen=True)
+class Group:
+    """How a group's values are laid out."""
+
+    #: Node i has the columns offsets[i]:offsets[i + 1].
+    offsets: Array
+    #: s_u: the expected squared norm of a node's values. It is the width, and 1 for an input.
+    mass: int
+    #: The factor that the values still lack.
+    scale: float
+
+
+class DenseLinear:
+    """One node. Its weights have a row per neuron read, in the order of the predecessors."""
+
+    def __init__(self, layer: Dense, groups: Mapping[int, Group], width: int) -> None:
+        self._parts: list[tuple[int, slice, slice, float]] = []
+        self._masses, n_rows = [], 0
+        for group, start, stop in layer.sources:
+            first, last = groups[group].offsets[[start, stop]].tolist()
+            rows = slice(n_rows, n_rows + last - first)
+            self._parts.append((group, slice(first, last), rows, groups[group].scale))
+            self._masses.append(layer.degree * groups[group].mass)
+            n_rows = rows.stop
+        self.shapes: tuple[tuple[int, ...], ...] = (n_rows, width), (width,)
+        self.fan_in = sum((stop - start) * groups[g].mass for g, start, stop in layer.sources)
+        #: Numbers held, and multiplications made, per example.
+        self.size, self.work = width, n_rows * width
+
+    def variances(self) -> Array:
+        """Return 1/(|in(v)|·s_u) for each weight, in a shape that broadcasts."""
+        counts = [rows.stop - rows.start for _, _, rows, _ in self._parts]
+        return 1 / np.repeat(self._masses, counts)[:, None]
+
+    def forward(self, values: Mapping[int, Matrix], weights: Array) -> tuple[Array, Any]:
+        """Return the weighted sums, and what `backward` needs."""
+        total: Any = None
+        read = []
+        for group, columns, rows, scale in self._parts:
+            a = values[group]
+            if columns.stop - columns.start < a.shape[1]:
+                a = a[:, columns]
+            z = product(a, weights[rows], scale) if type(a) is np.ndarray else a @ weights[rows]
+            total = z if total is None else total + z
+            read.append(a)
+        return total, read
+
+    def backward(
+        self, delta: Array, read: Any, weights: Array, step: float, deltas: "Deltas"
+    ) -> None:
+        """Pass ∂loss/∂sums on to the predecessors, then move the weights by −step·gradient."""
+        for (group, _, rows, scale), a in zip(self._parts, read, strict=True):
+            if group != INPUTS:
+                deltas.add(group, product_with_transpose(delta, weights[rows], deltas.gains[group]))
+            if sparse.issparse(a):  # Touch the rows of the batch's own features only.
+                used, places = np.unique(a.indices, return_inverse=True)
+                a = sparse.csr_array((a.data, places, a.indptr), shape=(len(delta), len(used)))
+                weights[rows][used] -= a.T @ (step * delta)
+            else:
+                add_outer(weights[rows], -step * scale, a, delta)
+
+
+class ConvLinear:
+    """A grid of nodes. A filter has a row per cell of the window and, within it, per channel."""
+
+    def __init__(self, layer: Conv, groups: Mapping[int, Group], width: int) -> None:
+        self._layer, self._source = layer, groups[layer.group]
+        self._channels, window = int(self._source.offsets[1]), math.prod(layer.size)
+        positions = () if layer.shared else (layer.n_nodes,)
+        self.shapes = (*positions, window * self._channels, width), (*positions, width)
+        self.fan_in = window * self._source.mass
+        self.size = layer.n_nodes * (width + window * self._channels)
+        self.work = layer.n_nodes * width * window * self._channels
+
+    def variances(self) -> Array:
+        """Return 1/(|in(v)|·s_u) for each weight, in a shape that broadcasts."""
+        layer = self._layer
+        if layer.shared:
+            return np.array(1 / (math.prod(layer.size) * self._source.mass))
+        inside = np.repeat(layer.cells >= 0, self._channels, axis=1)
+        return (inside / (layer.degrees * self._source.mass))[:, :, None]
+
+    def forward(self, values: Mapping[int, Matrix], weights: Array) -> tuple[Array, Any]:
+        """Return the weighted sums, and what `backward` needs."""
+        patches = self._patches(dense(values[self._layer.group]))
+        n = len(patches)
+        if self._layer.shared:
+            z = product(patches.reshape(-1, patches.shape[2]), weights, self._source.scale)
+        else:
+            z = np.empty((n, *self.shapes[1]), patches.dtype)
+            np.matmul(patches.swapaxes(0, 1), weights, out=z.swapaxes(0, 1))
+            z *= self._source.scale
+        return z.reshape(n, -1), patches
+
+    def backward(
+        self, delta: Array, patches: Any, weights: Array, step: float, deltas: "Deltas"
+    ) -> None:
+        """Pass ∂loss/∂sums on to the predecessors, then move the weights by −step·gradient."""
+        layer, step = self._layer, step * self._source.scale
+        if layer.shared:
+            delta = delta.reshape(-1, weights.shape[1])
+            if layer.group != INPUTS:
+                by_patch = product_with_transpose(delta, weights, deltas.gains[layer.group])
+                deltas.add(layer.group, self._scatter(by_patch.reshape(patches.shape)))
+            add_outer(weights, -step, patches.reshape(len(delta), -1), delta)
+        else:
+            delta = delta.reshape(len(delta), layer.n_nodes, -1).swapaxes(0, 1)
+            if layer.group != INPUTS:
+                by_patch = (deltas.gains[layer.group] * delta) @ weights.swapaxes(1, 2)
+                deltas.add(layer.group, self._scatter(by_patch.swapaxes(0, 1)))
+            weights -= patches.transpose(1, 2, 0) @ (step * delta)
+
+    def _patches(self, values: Array) -> Array:
+        """Return what each node reads, in shape (examples, nodes, window·channels)."""
+        layer = self._layer
+        nodes = values.reshape(len(values), -1, self._channels)
+        if layer.padding == "same":  # Padding is cell −1: an appended node of zeros.
+            nodes = np.concatenate([nodes, np.zeros_like(nodes[:, :1])], axis=1)
+        patches = nodes.take(layer.cells, axis=1, mode="wrap")
+        return self._boost_borders(patches.reshape(len(values), layer.n_nodes, -1))
+
+    def _scatter(self, by_patch: Array) -> Array:
+        """Apply the transpose of `_patches`."""
+        layer, n = self._layer, len(by_patch)
+        by_patch = self._boost_borders(by_patch).reshape(n, *layer.shape, *layer.size, -1)
+        total = np.zeros((n, *layer.grid, self._channels), by_patch.dtype)
+        for place, positions, cells in layer.shifts:
+            total[(slice(None), *cells)] += by_patch[(slice(None), *positions, *place)]
+        return total.reshape(n, -1)
+
+    def _boost_borders(self, patches: Array) -> Array:
+        """Scale by √(window/|in(v)|) where a shared filter hangs over the border."""
+        layer = self._layer
+        if layer.shared and layer.padding == "same":
+            patches *= np.sqrt(math.prod(layer.size) / layer.degrees).astype(patches.dtype)
+        return patches
+
+
+class Deltas(dict[int, Array]):
+    """For each group, ∂loss/∂σ times its `gains` entry: times φ′, that is ∂loss/∂z."""
+
+    def __init__(self, gains: Mapping[int, float]) -> None:
+        self.gains = gains
+
+    def add(self, group: int, delta: Array) -> None:
+        """Add one reader's contribution."""
+        self[group] = self[group] + delta if group in self else delta

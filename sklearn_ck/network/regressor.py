@@ -1,0 +1,189 @@
+"""The network as a regressor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .._base.checks import check_bool, invalid
+from .._base.inputs import check_estimator_rows, check_sample_weight
+from .._base.prediction import ScoreRegressor
+from .._base.state import all_or_nothing
+from .._base.targets import TargetCode, check_targets
+from .._base.types import MatrixLike, Seed
+from ..losses import REGRESSION_LOSSES
+from ..skeleton.activation import Activation
+from ..skeleton.graph import Skeleton
+from .examples import Examples
+from .trainable import SkeletonNet
+
+
+class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
+    """The network of a skeleton (Definition 2), trained by plain SGD (Algorithm 1).
+
+    It takes what `MLPRegressor` takes, and wants a scaler in front as that does.
+
+    Parameters
+    ----------
+    depth, activation, bias_fraction, skeleton, embedding, length_scale
+        The architecture, as in `ConjugateKernel`. The activation cannot be "step".
+    loss : {"squared_error", "absolute_error"}, default="squared_error"
+        Summed over the outputs. The squared error has no factor ½.
+    normalize_y : bool, default=True
+        Whether to centre and scale the targets for training, and undo that in `predict`.
+        `partial_fit` keeps running statistics.
+    width, learning_rate, schedule, batch_size, max_iter, n_steps, zero_prediction_layer
+        As in `SkeletonNetClassifier`.
+    sampling, train, iterate, norm_penalty, early_stopping, validation_fraction
+        As in `SkeletonNetClassifier`.
+    n_iter_no_change, tol, warm_start, verbose, random_state
+        As in `SkeletonNetClassifier`.
+
+    Attributes
+    ----------
+    coefs_, intercepts_, widths_, n_outputs_, n_iter_, n_steps_, t_, learning_rate_
+        As in `SkeletonNetClassifier`.
+    loss_curve_, loss_, best_loss_, validation_scores_, best_validation_score_
+        Likewise. Losses are on the scaled targets, and validation scores are R².
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn_ck import SkeletonNetRegressor
+    >>> X, y = make_friedman1(600, random_state=0)
+    >>> SkeletonNetRegressor(random_state=0).fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.7
+    True
+    """
+
+    _losses = REGRESSION_LOSSES
+    _normalized: bool
+
+    def __init__(
+        self,
+        depth: int | None = None,
+        activation: str | Activation | Sequence[str | Activation] = "relu",
+        *,
+        width: int | Sequence[int] | str = "auto",
+        bias_fraction: ArrayLike = 0.0,
+        skeleton: Skeleton | None = None,
+        embedding: str = "lift",
+        length_scale: ArrayLike = 1.0,
+        loss: str = "squared_error",
+        learning_rate: float | str = "auto",
+        schedule: str = "auto",
+        batch_size: int = 32,
+        max_iter: int = 500,
+        n_steps: int | None = None,
+        zero_prediction_layer: bool = True,
+        sampling: str = "shuffle",
+        train: str = "all",
+        iterate: str = "last",
+        norm_penalty: float = 0.0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-4,
+        normalize_y: bool = True,
+        warm_start: bool = False,
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.depth = depth
+        self.activation = activation
+        self.width = width
+        self.bias_fraction = bias_fraction
+        self.skeleton = skeleton
+        self.embedding = embedding
+        self.length_scale = length_scale
+        self.loss = loss
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.n_steps = n_steps
+        self.zero_prediction_layer = zero_prediction_layer
+        self.sampling = sampling
+        self.train = train
+        self.iterate = iterate
+        self.norm_penalty = norm_penalty
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.normalize_y = normalize_y
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> SkeletonNetRegressor:
+        """Train the network. Ctrl-C ends training, and keeps the weights so far.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. Training is in float32 if they are.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        SkeletonNetRegressor
+            This estimator.
+        """
+        with all_or_nothing(self):
+            self._fit(X, y, sample_weight, partial=False)
+        return self
+
+    def partial_fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> SkeletonNetRegressor:
+        """Take one pass of SGD over these rows, from the weights so far.
+
+        It keeps the last weights, and ignores `max_iter`, `n_steps` and `early_stopping`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. Training is in float32 if they are.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean loss.
+
+        Returns
+        -------
+        SkeletonNetRegressor
+            This estimator.
+        """
+        with all_or_nothing(self):
+            self._fit(X, y, sample_weight, partial=True)
+        return self
+
+    def _fit(self, X: MatrixLike, y: Any, sample_weight: Any, partial: bool) -> None:
+        resumes, normalize = self._resumes(partial), check_bool("normalize_y", self.normalize_y)
+        X = check_estimator_rows(self, X, reset=not resumes)
+        targets = check_targets(y, X.shape[0])
+        weights = check_sample_weight(sample_weight, len(targets))
+        code = TargetCode.of(targets, weights, normalize)
+        if resumes and code.n_outputs != self.n_outputs_:
+            raise ValueError(
+                f"y has {code.n_outputs} outputs, but the fitted network has {self.n_outputs_}: "
+                "pass as many, or call fit with warm_start=False."
+            )
+        if resumes and partial:
+            if normalize != self._normalized:
+                raise invalid("normalize_y", normalize, "the value of the earlier calls")
+            code = (
+                self._code.merged(code, weights.sum() / (weights.sum() + self._weight_seen[0]))
+                if normalize
+                else self._code
+            )
+        self._train(Examples.of(X, targets, code, weights), partial)
+        self._keep_code(code)
+        self._normalized = normalize

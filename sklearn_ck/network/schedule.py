@@ -1,0 +1,83 @@
+"""Choosing the learning rate, lowering it, and deciding when to stop."""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from .._base.threads import one_blas_thread
+from ..losses import AbsoluteError, CrammerSinger, Hinge, Logistic, Softmax, SquaredError
+from .examples import Examples
+from .settings import Settings
+from .sgd import SGD
+
+#: The automatic rate times the curvature. The flatter a loss, the longer the step that it bears.
+_BOLDNESS = {
+    SquaredError: 0.8,
+    AbsoluteError: 0.8,
+    Logistic: 4.0,
+    Softmax: 4.0,
+    Hinge: 2.0,
+    CrammerSinger: 2.0,
+}
+
+#: The ‖h‖² that the automatic rate expects: the hidden layers' curvature grows with it.
+_EXPECTED_SQUARED_NORM = 3.0
+
+_HALVINGS = 4
+
+
+def automatic_rate(sgd: SGD, probe: Examples, weight_spread: float) -> float:
+    """Return η′ = c / curvature, from the empirical kernel on the `probe` rows.
+
+    A batch of m rows sees the top eigenvalue λ of that kernel over the number of rows, plus noise
+    (mean diagonal − λ)/m. Unequal weights, whose mean square is `weight_spread`, add to the noise.
+    """
+    network, settings, weights = sgd.network, sgd.settings, sgd.weights
+    X, _, shares = probe.take(probe.rows)
+    features = network.outputs(weights.coefs, weights.intercepts, X).astype(np.float64)
+    features *= np.sqrt(shares / shares.sum() / network.n_components)[:, None]
+    with one_blas_thread():
+        tall = len(features) > network.n_components
+        spectrum = linalg.eigvalsh(features.T @ features if tall else features @ features.T)
+    noise = (spectrum.sum() - spectrum[-1]) * weight_spread / settings.batch_size
+    # Per unit of η′/max width, the prediction layer is r times as curved as the kernel, and a
+    # hidden layer about fan-in·‖W_pred‖² times, where ‖W_pred‖² = ‖h‖²/r.
+    r = network.n_components
+    prediction = _EXPECTED_SQUARED_NORM / r + (not settings.zero_prediction_layer)
+    layers = r + (settings.train == "all") * network.fan_in * prediction
+    curvature = max(spectrum[-1] + noise, 1e-3) * layers / _BOLDNESS[type(sgd.loss)]
+    return float(max(network.widths) / (curvature + 2 * settings.norm_penalty * r))
+
+
+class Schedule:
+    """Follows the loss of each epoch. `reference` is that of an untrained network."""
+
+    def __init__(self, settings: Settings, rate: float, n_batches: int, reference: float) -> None:
+        self.rate = rate
+        self._settings, self._reference = settings, reference or 1.0
+        self._halvings_left = _HALVINGS * settings.adaptive
+        self._patience = min(max(round(200 / n_batches), 2), 10)
+        self._mark, self._stalled = math.inf, 0
+
+    def update(self, loss: float) -> bool:
+        """Halve the rate if the loss has stalled. Return whether training has converged."""
+        settings, required = self._settings, self._settings.tol
+        if settings.adaptive:
+            # Slow progress on a loss that is still large is most often the learning of noise.
+            pace = min(200 * settings.tol, 0.02) * loss * math.sqrt(loss / self._reference)
+            required = (required + pace) * (self._stalled + 1)
+        if loss < self._mark - required:
+            self._mark, self._stalled = loss, 0
+            return False
+        self._stalled += 1
+        if not self._halvings_left:
+            return self._stalled >= settings.n_iter_no_change
+        if self._stalled >= self._patience:
+            self._halvings_left -= 1
+            self.halve()
+        return False
+
+    def halve(self) -> None:
+        """Lower the rate, and give it time to work."""
+        self.rate, self._stalled = self.rate / 2, 0

@@ -1,0 +1,72 @@
+"""The training arguments of a network, checked."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from .._base.checks import (
+    check_bool,
+    check_choice,
+    check_int,
+    check_real,
+    check_real_or_auto,
+    check_verbose,
+    invalid,
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of the same names, with "auto" resolved or replaced by None."""
+
+    learning_rate: float | None
+    adaptive: bool
+    batch_size: int
+    max_iter: int
+    n_steps: int | None
+    zero_prediction_layer: bool
+    sampling: str
+    train: str
+    iterate: str
+    norm_penalty: float
+    early_stopping: bool
+    validation_fraction: float
+    n_iter_no_change: float
+    tol: float
+    warm_start: bool
+    verbose: bool
+
+    @classmethod
+    def of(cls, model: Any) -> Settings:
+        """Check the arguments that a network holds."""
+        rate = check_real_or_auto("learning_rate", model.learning_rate)
+        n_steps = None if model.n_steps is None else check_int("n_steps", model.n_steps)
+        early_stopping = check_bool("early_stopping", model.early_stopping)
+        if early_stopping and n_steps is not None:
+            raise invalid("n_steps", n_steps, "either n_steps or early_stopping=True, not both")
+        schedule = check_choice("schedule", model.schedule, ("auto", "constant", "adaptive"))
+        adaptive = (
+            rate is None and n_steps is None if schedule == "auto" else schedule == "adaptive"
+        )
+        patience = model.n_iter_no_change
+        endless = isinstance(patience, float) and patience == math.inf
+        return cls(
+            learning_rate=rate,
+            adaptive=adaptive,
+            batch_size=check_int("batch_size", model.batch_size),
+            max_iter=check_int("max_iter", model.max_iter),
+            n_steps=n_steps,
+            zero_prediction_layer=check_bool("zero_prediction_layer", model.zero_prediction_layer),
+            sampling=check_choice("sampling", model.sampling, ("shuffle", "iid", "sequential")),
+            train=check_choice("train", model.train, ("all", "last_layer")),
+            iterate=check_choice("iterate", model.iterate, ("last", "average", "best")),
+            norm_penalty=check_real("norm_penalty", model.norm_penalty, closed=True),
+            early_stopping=early_stopping,
+            validation_fraction=check_real("validation_fraction", model.validation_fraction, 0, 1),
+            n_iter_no_change=patience if endless else check_int("n_iter_no_change", patience),
+            tol=check_real("tol", model.tol, closed=True),
+            warm_start=check_bool("warm_start", model.warm_start),
+            verbose=check_verbose(model.verbose),
+        )

@@ -1,0 +1,51 @@
+"""What several test modules share."""
+
+import tracemalloc
+
+import numpy as np
+from sklearn.base import is_classifier
+
+import sklearn_ck as ck
+
+KERNELS = [ck.ConjugateKernel, ck.NeuralTangentKernel]
+NETWORKS = [ck.SkeletonNetClassifier, ck.SkeletonNetRegressor]
+ESTIMATORS = [
+    *NETWORKS,
+    ck.SkeletonFeatures,
+    ck.KernelClassClassifier,
+    ck.KernelClassRegressor,
+    ck.KernelPerceptron,
+    ck.ConjugateRidge,
+    ck.ConjugateRidgeClassifier,
+]
+
+SKIPS = ck.Skeleton.from_graph(
+    {"out": (None, ["a", "b", 0]), "a": (None, [0, 1]), "b": ("erf", [1, "a", 2])},
+    columns=[[0, 1], [2], [5, 3, 4, 1]],
+)
+
+
+def rows(n, d, seed=0):
+    return np.random.default_rng(seed).normal(size=(n, d))
+
+
+def task(model, n=60, d=4, n_classes=3, seed=0):
+    """Return rows, and targets of the kind that `model` takes."""
+    X = rows(n, d, seed)
+    y = X[:, 0] + np.sin(2 * X[:, -1])
+    return X, np.argsort(np.argsort(y)) * n_classes // n if is_classifier(model) else y
+
+
+def outputs(model, X):
+    """Return the most informative output of a fitted estimator."""
+    method = next(m for m in ("decision_function", "predict", "transform") if hasattr(model, m))
+    return getattr(model, method)(X)
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
