@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -19,6 +19,14 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _set_threads(counts: Sequence[int]) -> None:
+    for library, count in zip(_blas().lib_controllers, counts, strict=True):
+        library.set_num_threads(count)
+    # threadpoolctl 3.8 reserves OpenBLAS for the thread that set it, until a block like this ends.
+    with _blas().limit():
+        pass
+
+
 class _SharedLimit:
     """BLAS's limit is process-wide, so the first thread in sets it and the last out lifts it."""
 
@@ -27,26 +35,24 @@ class _SharedLimit:
 
     def reset(self) -> None:
         self._lock = threading.Lock()
-        self._restore = ExitStack()
         self._holders = 0
-        self._allowed = 1
+        self._allowed: list[int] = []
 
     @contextmanager
     def hold(self) -> Iterator[int]:
         """Hold BLAS to one thread, and yield the number that it was allowed before."""
         with self._lock:
             if self._holders == 0:
-                counts = [library.num_threads for library in _blas().lib_controllers]
-                self._allowed = min(counts, default=os.cpu_count() or 1)
-                self._restore.enter_context(_blas().limit(limits=1))
+                self._allowed = [library.num_threads for library in _blas().lib_controllers]
+                _set_threads([1] * len(self._allowed))
             self._holders += 1
         try:
-            yield self._allowed
+            yield min(self._allowed, default=os.cpu_count() or 1)
         finally:
             with self._lock:
                 self._holders -= 1
                 if self._holders == 0:
-                    self._restore.close()
+                    _set_threads(self._allowed)
 
 
 _LIMIT = _SharedLimit()

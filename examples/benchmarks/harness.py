@@ -1,0 +1,76 @@
+"""What the benchmarks share: their command line, clocks, tables of data and tables of results."""
+
+import argparse
+import gzip
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+
+
+def command_line(description: str, data: str | None = None) -> argparse.ArgumentParser:
+    """Return a parser with `--small`, and with a folder argument if `data` describes one."""
+    parser = argparse.ArgumentParser(description=description)
+    if data:
+        parser.add_argument("data", type=Path, help=data)
+    parser.add_argument("--small", action="store_true", help="only check that the script runs")
+    return parser
+
+
+def seconds(function) -> float:
+    """Return how long one call takes."""
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def race(*functions, rounds: int) -> list[float]:
+    """Return each function's median time. They take turns, after a call each to warm up."""
+    times = np.empty((rounds + 1, len(functions)))
+    for lap in times:
+        for i, function in enumerate(functions):
+            time.sleep(0.15 * (rounds > 1))  # Lets the last call's BLAS threads stop spinning.
+            lap[i] = seconds(function)
+    return np.median(times[1:], axis=0).tolist()
+
+
+def peak_megabytes(function) -> float:
+    """Return the most memory that a call holds at once, beyond what was held before it."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def read_table(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Return the features and the column "target" of a gzipped CSV file, the latter as text."""
+    with gzip.open(path, "rt") as file:
+        cells = np.loadtxt(file, dtype=str, delimiter=",", quotechar='"')
+    is_target = cells[0] == "target"
+    return cells[1:, ~is_target].astype(float), cells[1:, is_target].ravel()
+
+
+def tables(folder: Path, kind: str, most_rows: int):
+    """Yield the name, X and y of each table of a kind, shuffled and cut to `most_rows`."""
+    paths = sorted((folder / kind).glob("*.csv.gz"))
+    if not paths:
+        raise SystemExit(f"{folder / kind} holds no *.csv.gz: see docs/benchmarks.md.")
+    for path in paths:
+        X, y = read_table(path)
+        rows = np.random.default_rng(0).permutation(len(y))[:most_rows]
+        y = y.astype(float) if kind == "regression" else y
+        yield path.name.removesuffix(".csv.gz"), X[rows], y[rows]
+
+
+def header(*names: str) -> None:
+    """Start a Markdown table."""
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

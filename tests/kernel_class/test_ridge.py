@@ -1,0 +1,123 @@
+"""The three ridge solvers, against scikit-learn's ridge and Gaussian process."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.linalg import LinAlgWarning
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, DotProduct
+from sklearn.kernel_ridge import KernelRidge
+
+from sklearn_ck import (
+    ConjugateKernel,
+    ConjugateRidge,
+    ConjugateRidgeClassifier,
+    NeuralTangentKernel,
+)
+
+from ..helpers import peak_bytes, rows, task
+
+NEW = rows(20, 4, seed=9)
+
+
+def noisy(n, d=4):
+    X, y = task(ConjugateRidge(), n, d)
+    return X, 5 + y + 0.3 * rows(n, 1, seed=1)[:, 0]
+
+
+@pytest.mark.parametrize("kernel", [ConjugateKernel(), NeuralTangentKernel(), RBF(0.5)], ids=repr)
+@pytest.mark.parametrize("solver", ["exact", "iterative", "nystroem"])
+def test_every_solver_matches_kernel_ridge(kernel, solver):
+    (X, y), weights = noisy(150), np.arange(150.0) % 4
+    X[1], y = X[2], np.c_[y, y**2]
+    mean = np.average(y, axis=0, weights=weights)
+    expected = KernelRidge(0.2, kernel=kernel).fit(X, y - mean, weights).predict(NEW) + mean
+    model = ConjugateRidge(kernel, 0.2, solver=solver, tol=1e-11).fit(X, y, weights)
+    assert_allclose(model.predict(NEW), expected, rtol=1e-8)
+    assert model.residual_ < 1e-10
+
+
+def test_the_classifier_is_ridge_on_one_hot_rows():
+    X, y = task(ConjugateRidgeClassifier())
+    expected = ConjugateRidge().fit(X, np.eye(3)[y]).predict(NEW)
+    assert_allclose(ConjugateRidgeClassifier().fit(X, y).decision_function(NEW), expected)
+
+
+def test_auto_alpha_minimises_leave_one_out():
+    X, y = noisy(40)
+    model, y = ConjugateRidge().fit(X, y), y - y.mean()
+    K = model.kernel_(X)
+
+    def error(alpha):
+        guesses = [
+            K[i, rest] @ np.linalg.solve(K[np.ix_(rest, rest)] + alpha * np.eye(39), y[rest])
+            for i, rest in enumerate(~np.eye(40, dtype=bool))
+        ]
+        return np.square(guesses - y).mean()
+
+    assert error(model.alpha_) < 1.01 * min(map(error, np.logspace(-6, 2, 25)))
+    assert model.kernel_.length_scale == pytest.approx(np.sqrt(np.square(X).sum(axis=1).mean()))
+
+
+def test_duplicate_rows_do_not_vouch_for_each_other():
+    X, y = noisy(60)
+    twice = ConjugateRidge().fit(np.r_[X, X], np.r_[y, y])
+    assert_allclose(twice.predict(NEW), ConjugateRidge().fit(X, y).predict(NEW))
+
+
+def test_error_bars_are_a_gaussian_process_in_the_targets_units():
+    X, y = noisy(50)
+    model = ConjugateRidge(ConjugateKernel(), 0.05).fit(X, 1000 * y)
+    y = 1000 * (y - y.mean())
+    variance = y @ np.linalg.solve(model.kernel_(X) + 0.05 * np.eye(50), y) / 50
+    process = GaussianProcessRegressor(variance * model.kernel_, alpha=0.05 * variance)
+    expected = process.set_params(optimizer=None).fit(X, y).predict(NEW, return_std=True)[1]
+    assert_allclose(model.predict(NEW, return_std=True)[1], expected)
+    assert model.noise_std_ == pytest.approx(np.sqrt(0.05 * variance))
+    assert model.set_params(alpha=0).fit(X, y).predict(X, return_std=True)[1].min() >= 0
+
+
+def test_a_singular_system_gets_a_stated_jitter():
+    X = rows(30, 4)
+    with pytest.warns(LinAlgWarning, match="jitter"):
+        model = ConjugateRidge(DotProduct(), 0).fit(X, X[:, 0])
+    assert model.alpha_ > 0
+    assert_allclose(model.predict(NEW), NEW[:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("d", "form"), [(4, np.asarray), (70, np.asarray), (4, sparse.csr_array)])
+def test_a_small_budget_goes_iterative_and_reports_the_true_residual(d, form):
+    X, y = noisy(2000, d)
+    model = ConjugateRidge(memory_budget=8)
+    model.fit(form(X), y)
+    fitted = model.predict(X) + model.alpha_ * model.dual_coef_
+    assert model.solver_ == "iterative" and model.residual_ <= 1e-3
+    residual = np.linalg.norm(fitted - y) / np.linalg.norm(y - y.mean())
+    assert residual == pytest.approx(model.residual_, abs=5e-5)
+
+
+@pytest.mark.parametrize("solver", ["iterative", "nystroem"])
+def test_large_scale_solvers_never_hold_the_gram_matrix(solver, capsys):
+    X, y = noisy(5000)
+    model = ConjugateRidge(solver=solver, memory_budget=32, verbose=True)
+    assert peak_bytes(lambda: model.fit(X, y)) < 2 * 32 * 2**20
+    assert model.score(X, y) > 0.9 and capsys.readouterr().err
+    with pytest.raises(ValueError, match="solver='exact'"):
+        model.predict(X, return_std=True)
+
+
+def test_an_unreached_residual_is_reported():
+    with pytest.warns(ConvergenceWarning, match="residual"):
+        ConjugateRidge(solver="iterative", tol=1e-12, max_iter=1).fit(*noisy(200))
+
+
+@pytest.mark.parametrize("solver", ["iterative", "nystroem"])
+def test_workers_change_nothing(solver):
+    X, y = noisy(2500)
+    model = ConjugateRidge(alpha=0.1, solver=solver, memory_budget=16)
+    parallel = clone(model).set_params(n_jobs=2).fit(X, y)
+    assert_array_equal(parallel.support_, model.fit(X, y).support_)
+    assert_allclose(parallel.predict(NEW), model.predict(NEW), rtol=1e-8)

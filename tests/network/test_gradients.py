@@ -1,0 +1,70 @@
+"""One step of Algorithm 1 against finite differences of the loss, through the public weights."""
+
+import copy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
+
+from ..helpers import SKIPS, outputs, rows
+from ..oracles import central_differences, row_losses
+
+RATE, WIDTH = 0.01, [3, 4, 2]
+
+
+def flat(model):
+    return np.concatenate([a.ravel() for a in model.coefs_[:] + model.intercepts_[:-1]])
+
+
+def assert_step_descends(model, X, y):
+    """Check that a step over one batch moves every weight by −η′/max width times its gradient."""
+    model.set_params(width=WIDTH, bias_fraction=0.2, learning_rate=RATE, n_steps=1, random_state=0)
+    weights = np.arange(1.0, len(y) + 1)
+    model.set_params(zero_prediction_layer=False, norm_penalty=0.3).fit(X, y, weights)
+    probe = copy.deepcopy(model)
+
+    def objective(vector):
+        for array in probe.coefs_ + probe.intercepts_[:-1]:
+            array[...], vector = vector[: array.size].reshape(array.shape), vector[array.size :]
+        mean = np.average(row_losses(model.loss, outputs(probe, X), y), weights=weights)
+        return mean + 0.3 * len(probe.coefs_[-1]) * np.square(probe.coefs_[-1]).sum()
+
+    before = flat(model)
+    gradient = central_differences(objective, before)
+    after = flat(model.set_params(warm_start=True).fit(X, y, weights))
+    assert_allclose((before - after) * max(WIDTH) / RATE, gradient, rtol=1e-6, atol=1e-7)
+    assert np.count_nonzero(gradient) > len(gradient) / 2
+
+
+@pytest.mark.parametrize("loss", ["log_loss", "hinge", "squared_error", "absolute_error"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_every_classification_loss_on_a_dag(loss, n_classes):
+    model = SkeletonNetClassifier(skeleton=SKIPS, activation=["gelu", "relu", "relu"], loss=loss)
+    assert_step_descends(model, rows(7, 6), np.arange(7) % n_classes)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_every_regression_loss_on_a_dag(loss, form):
+    activation = Activation("tanh", gain=1.5)
+    model = SkeletonNetRegressor(skeleton=SKIPS, activation=activation, loss=loss, normalize_y=False)
+    assert_step_descends(model, form(rows(7, 6).clip(0)), rows(7, 2, seed=1))
+
+
+@pytest.mark.parametrize("padding", ["valid", "same", "circular"])
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize("grid", [(7,), (4, 3)])
+def test_convolutions(padding, shared, grid):
+    skeleton = Skeleton.grid(*grid).conv(2, 1, padding, shared=shared)
+    skeleton = skeleton.conv((3, 2)[: len(grid)], 2, padding, shared=shared).dense()
+    model = SkeletonNetClassifier(skeleton=skeleton, activation="erf")
+    assert_step_descends(model, rows(5, skeleton.n_inputs), np.arange(5) % 3)
+
+
+def test_a_planted_wrong_derivative_is_caught():
+    model = SkeletonNetClassifier(3, Activation.from_function(np.sin, lambda x: 1.01 * np.cos(x)))
+    with pytest.raises(AssertionError, match="Not equal"):
+        assert_step_descends(model, rows(7, 2), np.arange(7) % 2)
