@@ -37,7 +37,9 @@ def correlated_mean(f, rho, kinks=()):
     s = math.sqrt(1 - rho * rho)
 
     def given(x):
-        return f(x) * gaussian_mean(lambda z: f(rho * x + s * z), [(k - rho * x) / s for k in kinks])
+        return f(x) * gaussian_mean(
+            lambda z: f(rho * x + s * z), [(k - rho * x) / s for k in kinks]
+        )
 
     return gaussian_mean(given, kinks)
 

@@ -36,7 +36,10 @@ def against_rbf(name, kernel, *rows):
 
 def against_neural_tangents(name, kernel, network, left, right):
     with TemporaryDirectory() as folder:
-        file, script = Path(folder) / "rows.npz", Path(__file__).with_name("neural_tangents_peer.py")
+        file, script = (
+            Path(folder) / "rows.npz",
+            Path(__file__).with_name("neural_tangents_peer.py"),
+        )
         np.savez(file, left=left, right=right)
         subprocess.run([args.neural_tangents, script, network, file], check=True)
         with np.load(file) as answer:

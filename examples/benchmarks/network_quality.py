@@ -17,6 +17,7 @@ parser = command_line(__doc__, "the folder of classification/ and regression/")
 parser.add_argument("--rows", type=int, default=20_000, help="the most rows of a table")
 args = parser.parse_args()
 warnings.simplefilter("ignore", ConvergenceWarning)
+n_seeds, n_jobs = (1, 1) if args.small else (3, -1)
 
 
 def scaled_mlp(random_state):
@@ -27,10 +28,10 @@ def scaled_mlp(random_state):
 def measure(make, X, y):
     """Return the mean score, the worst seed's, and the mean time of a fit."""
     scores, times = [], []
-    for seed in range(1 if args.small else 3):
+    for seed in range(n_seeds):
         model = make_pipeline(StandardScaler(), make(random_state=seed))
-        folds = KFold(3, shuffle=True, random_state=seed)
-        result = cross_validate(model, X, y, cv=folds, error_score="raise")
+        folds = KFold(4, shuffle=True, random_state=seed)
+        result = cross_validate(model, X, y, cv=folds, n_jobs=n_jobs, error_score="raise")
         scores.append(result["test_score"].mean())
         times.append(result["fit_time"].mean())
     return np.mean(scores), min(scores), np.mean(times)
@@ -53,4 +54,4 @@ for kind, *makers in (
         show(name, *results[-1])
     show("**mean**", *np.mean(results, axis=0))
     total += np.sum(results, axis=0)[:, 2]
-print(f"\nSummed fits: {total[0]:.1f} s against {total[1]:.1f} s, a ratio of {total[0] / total[1]:.2f}")
+print(f"\nSummed over the tables, our fits take {total[0] / total[1]:.2f} of the MLPs' time.")

@@ -41,7 +41,10 @@ def show(name, ours, theirs):
     row(name, f"{ours[0]:.4f}", f"{theirs[0]:.4f}", *times)
 
 
-for kind, model in (("classification", ConjugateRidgeClassifier()), ("regression", ConjugateRidge())):
+for kind, model in (
+    ("classification", ConjugateRidgeClassifier()),
+    ("regression", ConjugateRidge()),
+):
     header(kind, "ours", "grid search", "our time", "its time", "ratio")
     results = []
     for name, X, y in tables(args.data, kind, args.rows):

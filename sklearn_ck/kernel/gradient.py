@@ -41,7 +41,8 @@ class GradientTiles:
         shape = (len(x), len(y))
         gradient = np.zeros((len(self._bias_groups) + self._n_scales, *shape))
         for row, layers in zip(gradient, self._bias_groups, strict=False):
-            row += sum(by_bias[i] for i in layers).reshape(shape)
+            for i in layers:
+                row += by_bias[i].reshape(shape)
         below, by_input = inputs.below.reshape(-1, *shape), by_input.reshape(-1, *shape)
         if self._n_scales == 1:
             gradient[-1] = (by_input * self._by_common_scale(x, y, below)).sum(axis=0)

@@ -23,7 +23,7 @@ _SHIFT = 52 - 10  # Keeps ten bits of the mantissa: 1,024 cells in every octave.
 _OFFSET = 2.0**-18  # Added to a gap, so that cells stop shrinking.
 _FIRST, _LAST = (np.array([_OFFSET, 2.0]).view(np.int64) >> _SHIFT).tolist()
 _EDGES = (np.arange(_FIRST, _LAST + 1, dtype=np.int64) << _SHIFT).view(np.float64) - _OFFSET
-_CHUNK = 2**17  # Entries looked up at a time: with fewer, threads queue for the interpreter.
+_CHUNK = 2**16  # Entries looked up at a time: with fewer, threads queue for the interpreter.
 
 #: A call with fewer entries than this is done sooner without building a table.
 BREAK_EVEN = 2 * len(_EDGES)

@@ -53,7 +53,7 @@ class TabulatedTiles:
 
     def __init__(self, architecture: Architecture, tangent: bool, stages: list[_Stage]) -> None:
         self.architecture, self.tangent = architecture, tangent
-        self.n_pairs = min(2**17, 2**19 // architecture.wiring.most_live_nodes)
+        self.n_pairs = min(2**18, 2**19 // architecture.wiring.most_live_nodes)
         self._stages = stages
         self._steep = tangent or is_steep(architecture)
         roles = ["ratio" if self._steep else "gap"] * (len(stages) - 1) + ["kernel"]

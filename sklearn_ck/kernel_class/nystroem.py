@@ -81,7 +81,7 @@ def _normal_equations(
 
 
 def _cross_validated_alpha(problem: Problem, values: Array, projections: Array) -> float:
-    """Choose by generalised cross-validation, the form of leave-one-out that needs no more passes."""
+    """Choose by generalised cross-validation: leave-one-out that needs no second pass."""
     alphas = ALPHAS * values.sum() / len(problem)
     shifted = values[:, None] + alphas
     total = np.einsum("i,ij,ij->", problem.weights, problem.targets, problem.targets)

@@ -32,7 +32,7 @@ class SkeletonNetClassifier(LossClassifier, SkeletonNet):
     depth, activation, bias_fraction, skeleton, embedding, length_scale
         The architecture, as in `ConjugateKernel`. The activation cannot be "step".
     width : int, sequence of int or "auto", default="auto"
-        r, the neurons per node: one number, or one per layer. "auto" is 512 for a dense layer that
+        r, the neurons per node: one number, or one per layer. "auto" is 768 for a dense layer that
         reads only inputs, 64 for other dense layers, and 32 channels for a convolution.
     loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
         Two classes have one output and targets ±1. More have an output each: softmax,
@@ -65,11 +65,12 @@ class SkeletonNetClassifier(LossClassifier, SkeletonNet):
         Whether to hold rows out, stop when their score stalls, and keep the best weights on them.
     validation_fraction : float, default=0.1
         The share of rows held out.
-    n_iter_no_change : int, default=10
+    n_iter_no_change : int, default=5
         Training stops after this many epochs without progress; under "adaptive", only once stalls
         have halved η′ four times.
     tol : float, default=1e-4
-        The least fall in the loss, or rise in the validation score, that is progress.
+        The least fall in the loss, or rise in the validation score, that is progress. "adaptive"
+        also asks each epoch for a share of the loss, at most 1000·tol and at most a tenth.
     class_weight : dict or "balanced", optional
         A factor on the loss of each class's rows.
     warm_start : bool, default=False
@@ -141,7 +142,7 @@ class SkeletonNetClassifier(LossClassifier, SkeletonNet):
         norm_penalty: float = 0.0,
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
-        n_iter_no_change: int = 10,
+        n_iter_no_change: int = 5,
         tol: float = 1e-4,
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,

@@ -8,6 +8,7 @@ that read them, where it is free.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,7 @@ class ConvLinear:
         self.fan_in = window * self._source.mass
         self.size = layer.n_nodes * (width + window * self._channels)
         self.work = layer.n_nodes * width * window * self._channels
+        self._transposes: dict[int, Matrix] = {}  # By batch size.
 
     def variances(self) -> Array:
         """Return 1/(|in(v)|·s_u) for each weight, in a shape that broadcasts."""
@@ -135,26 +137,32 @@ class ConvLinear:
         """Return what each node reads, in shape (examples, nodes, window·channels)."""
         layer = self._layer
         nodes = values.reshape(len(values), -1, self._channels)
-        if layer.padding == "same":  # Padding is cell −1: an appended node of zeros.
-            nodes = np.concatenate([nodes, np.zeros_like(nodes[:, :1])], axis=1)
         patches = nodes.take(layer.cells, axis=1, mode="wrap")
-        return self._boost_borders(patches.reshape(len(values), layer.n_nodes, -1))
+        if layer.padding == "same":
+            patches[:, self._border] *= self._factors[self._border, :, None].astype(patches.dtype)
+        return patches.reshape(len(values), layer.n_nodes, -1)
 
     def _scatter(self, by_patch: Array) -> Array:
-        """Apply the transpose of `_patches`."""
-        layer, n = self._layer, len(by_patch)
-        by_patch = self._boost_borders(by_patch).reshape(n, *layer.shape, *layer.size, -1)
-        total = np.zeros((n, *layer.grid, self._channels), by_patch.dtype)
-        for place, positions, cells in layer.shifts:
-            total[(slice(None), *cells)] += by_patch[(slice(None), *positions, *place)]
-        return total.reshape(n, -1)
+        """Apply the transpose of `_patches`, as one sparse product."""
+        n, cells = len(by_patch), self._layer.cells.ravel()
+        if n not in self._transposes:
+            places = np.maximum(cells, 0), np.arange(cells.size)
+            shape = len(self._source.offsets) - 1, cells.size
+            one = sparse.csr_array((self._factors.ravel(), places), shape, by_patch.dtype)
+            self._transposes[n] = sparse.block_diag([one] * n, format="csr")
+        return (self._transposes[n] @ by_patch.reshape(-1, self._channels)).reshape(n, -1)
 
-    def _boost_borders(self, patches: Array) -> Array:
-        """Scale by √(window/|in(v)|) where a shared filter hangs over the border."""
+    @cached_property
+    def _factors(self) -> Array:
+        """For each cell: 0 on padding, and √(window/|in(v)|) under a shared filter."""
         layer = self._layer
-        if layer.shared and layer.padding == "same":
-            patches *= np.sqrt(math.prod(layer.size) / layer.degrees).astype(patches.dtype)
-        return patches
+        boost = np.sqrt(math.prod(layer.size) / layer.degrees) if layer.shared else 1.0
+        return (layer.cells >= 0) * boost
+
+    @cached_property
+    def _border(self) -> Array:
+        """The nodes whose window hangs over the border."""
+        return np.flatnonzero((self._layer.cells < 0).any(axis=1))
 
 
 class Deltas(dict[int, Array]):

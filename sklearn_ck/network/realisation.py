@@ -1,4 +1,4 @@
-"""The (r, k)-fold realisation of a skeleton (Definition 2): initialisation, forward and backward."""
+"""The (r, k)-fold realisation of a skeleton (Definition 2): W₀, forward and backward."""
 
 from __future__ import annotations
 
@@ -212,4 +212,4 @@ def layer_widths(architecture: Architecture, width: Any) -> tuple[int, ...]:
 def _automatic_width(layer: Layer) -> int:
     if not isinstance(layer, Dense):
         return 32
-    return 512 if all(source.group == INPUTS for source in layer.sources) else 64
+    return 768 if all(source.group == INPUTS for source in layer.sources) else 64

@@ -83,7 +83,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         norm_penalty: float = 0.0,
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
-        n_iter_no_change: int = 10,
+        n_iter_no_change: int = 5,
         tol: float = 1e-4,
         normalize_y: bool = True,
         warm_start: bool = False,

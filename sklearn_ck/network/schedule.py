@@ -24,7 +24,15 @@ _BOLDNESS = {
 #: The ‖h‖² that the automatic rate expects: the hidden layers' curvature grows with it.
 _EXPECTED_SQUARED_NORM = 3.0
 
+#: A stall halves the rate this many times before it ends training.
 _HALVINGS = 4
+
+#: A stall is about this many steps without progress, and from 2 to 10 epochs.
+_STALL_STEPS = 200
+
+#: Slow progress on a loss that is still large is most often the learning of noise. So an epoch must
+#: remove this share of an untrained network's loss, and a smaller share as the loss falls.
+_PACE = 0.1
 
 
 def automatic_rate(sgd: SGD, probe: Examples, weight_spread: float) -> float:
@@ -57,16 +65,15 @@ class Schedule:
         self.rate = rate
         self._settings, self._reference = settings, reference or 1.0
         self._halvings_left = _HALVINGS * settings.adaptive
-        self._patience = min(max(round(200 / n_batches), 2), 10)
+        self._patience = min(max(round(_STALL_STEPS / n_batches), 2), 10)
         self._mark, self._stalled = math.inf, 0
 
     def update(self, loss: float) -> bool:
         """Halve the rate if the loss has stalled. Return whether training has converged."""
         settings, required = self._settings, self._settings.tol
         if settings.adaptive:
-            # Slow progress on a loss that is still large is most often the learning of noise.
-            pace = min(200 * settings.tol, 0.02) * loss * math.sqrt(loss / self._reference)
-            required = (required + pace) * (self._stalled + 1)
+            share = min(1000 * settings.tol, _PACE) * (loss / self._reference) ** 0.8
+            required = (required + share * loss) * (self._stalled + 1)
         if loss < self._mark - required:
             self._mark, self._stalled = loss, 0
             return False

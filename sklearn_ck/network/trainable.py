@@ -168,7 +168,7 @@ class SkeletonNet(SkeletonModel):
         self.coefs_, self.intercepts_ = weights.coefs, weights.intercepts
         losses = run.losses or [run.initial_loss]
         self.loss_curve_, self.loss_ = self.loss_curve_ + run.losses, losses[-1]
-        self.best_loss_: float = min(losses + [self.best_loss_] if streams else losses)
+        self.best_loss_: float = min([*losses, self.best_loss_] if streams else losses)
         self.validation_scores_ = run.validation_scores if sgd.settings.early_stopping else None
         self.best_validation_score_ = max(run.validation_scores, default=None)
         self.n_iter_ = len(run.losses)

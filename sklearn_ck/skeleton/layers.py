@@ -46,7 +46,7 @@ class Dense:
         parts = [values[group][start:stop] for group, start, stop in self.sources]
         if self.degree == 1:
             return parts[0]
-        return sum(part.sum(axis=0, keepdims=True) for part in parts) / self.degree
+        return reduce(np.add, (part.sum(axis=0, keepdims=True) for part in parts)) / self.degree
 
     def spread(self, value: Array, into: Mapping[int, Array]) -> None:
         """Add the transpose of `mean`, applied to `value`, to the predecessors' arrays."""
@@ -113,7 +113,7 @@ class Conv:
         """Add the transpose of `mean`, applied to `value`, to the predecessors' array."""
         shares = (value * self._shares).reshape(*self.shape, -1)
         target = into[self.group].reshape(*self.grid, -1)
-        for _, positions, cells in self.shifts:
+        for positions, cells in self._shifts:
             target[cells] += shares[positions]
 
     def _window_sums(self, values: Array) -> Array:
@@ -122,16 +122,16 @@ class Conv:
             lines = values.swapaxes(0, axis)
             values = np.empty((*values.shape[:axis], m, *values.shape[axis + 1 :]))
             total = values.swapaxes(0, axis)
-            whole = [lines[cells] for _, at, cells in shifts if at == slice(0, m)][:2]
+            whole = [lines[cells] for at, cells in shifts if at == slice(0, m)][:2]
             first, second, *_ = (*whole, 0.0, 0.0)
             np.add(first, second, out=total)
-            for _, positions, cells in shifts[len(whole) :]:
+            for positions, cells in shifts[len(whole) :]:
                 total[positions] += lines[cells]
         return values.reshape(self.n_nodes, -1)
 
     @cached_property
-    def shifts(self) -> list[tuple[Any, ...]]:
-        """Triples of a place in the window, a block of positions, and the cells they see there."""
+    def _shifts(self) -> list[tuple[Any, ...]]:
+        """Blocks of positions, each with the cells that it sees at one place in the window."""
         return [tuple(zip(*axes, strict=True)) for axes in product(*self._axis_shifts)]
 
     @cached_property
@@ -150,19 +150,19 @@ class Conv:
         return result
 
     @cached_property
-    def _axis_shifts(self) -> list[list[tuple[int, slice, slice]]]:
-        """`shifts` along each axis, the longest first."""
+    def _axis_shifts(self) -> list[list[tuple[slice, slice]]]:
+        """`_shifts` along each axis, the longest first."""
         result = []
         for cells, stride in zip(self._axis_cells, self.stride, strict=True):
             shifts = []
-            for place, seen in enumerate(cells.T):
+            for seen in cells.T:
                 inside = np.flatnonzero(seen >= 0)
                 wraps = np.flatnonzero(np.diff(seen[inside]) != stride) + 1
                 for run in np.split(inside, wraps) if inside.size else ():
                     first, last = run[0], run[-1]
                     at = slice(first, last + 1)
-                    shifts.append((place, at, slice(seen[first], seen[last] + 1, stride)))
-            result.append(sorted(shifts, key=lambda shift: shift[1].start - shift[1].stop))
+                    shifts.append((at, slice(seen[first], seen[last] + 1, stride)))
+            result.append(sorted(shifts, key=lambda shift: shift[0].start - shift[0].stop))
         return result
 
 

@@ -63,7 +63,9 @@ def test_grid_search_in_processes_equals_the_serial_one(kind):
         GridSearchCV(model, {"svc__kernel__depth": np.array([1, 4])}, n_jobs=n_jobs).fit(X, y)
         for n_jobs in (None, 2)
     )
-    assert_array_equal(serial.cv_results_["mean_test_score"], parallel.cv_results_["mean_test_score"])
+    assert_array_equal(
+        serial.cv_results_["mean_test_score"], parallel.cv_results_["mean_test_score"]
+    )
     assert serial.best_score_ > 0.95
 
 

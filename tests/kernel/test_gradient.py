@@ -45,7 +45,9 @@ def test_gradient_with_equal_opposite_and_zero_rows(kind, name, embedding, sever
 def test_gradient_over_several_tiles_and_on_sparse_rows():
     kernel, X = ConjugateKernel(bias_fraction=0.1, length_scale=[1, 2, 3]), rows(300, 3).clip(0)
     assert_gradient(kernel, X)
-    assert_allclose(kernel(sparse.csr_array(X), None, True)[1], kernel(X, None, True)[1], atol=1e-13)
+    assert_allclose(
+        kernel(sparse.csr_array(X), None, True)[1], kernel(X, None, True)[1], atol=1e-13
+    )
 
 
 @pytest.mark.parametrize("kind", KERNELS)

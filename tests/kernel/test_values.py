@@ -38,7 +38,9 @@ def assert_matches(kernel, X, Y, expected):
 
 def oracle(kind, graph, columns, X, Y, **arguments):
     tangent = kind is NeuralTangentKernel
-    return [[kernel_entry(graph, columns, x, y, tangent=tangent, **arguments) for y in Y] for x in X]
+    return [
+        [kernel_entry(graph, columns, x, y, tangent=tangent, **arguments) for y in Y] for x in X
+    ]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])

@@ -91,7 +91,9 @@ def test_duplicate_rows_are_weights(loss):
 def test_class_weights_are_sample_weights():
     X, y = task(KernelClassClassifier())
     weighted = KernelClassClassifier(class_weight={1: 4}).fit(X, y)
-    assert_allclose(weighted.dual_coef_, KernelClassClassifier().fit(X, y, 1 + 3 * (y == 1)).dual_coef_)
+    assert_allclose(
+        weighted.dual_coef_, KernelClassClassifier().fit(X, y, 1 + 3 * (y == 1)).dual_coef_
+    )
 
 
 def test_a_singular_gram_matrix():

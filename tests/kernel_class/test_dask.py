@@ -83,7 +83,9 @@ def test_compare_and_grid_search_match_serial_runs(client):
 
     def run(n_jobs):
         results = compare(network, *data, widths=[8], norm_bounds=[5], cv=3, n_jobs=n_jobs).results
-        search = GridSearchCV(SVC(kernel=ConjugateKernel()), {"kernel__depth": [1, 3]}, n_jobs=n_jobs)
+        search = GridSearchCV(
+            SVC(kernel=ConjugateKernel()), {"kernel__depth": [1, 3]}, n_jobs=n_jobs
+        )
         scores = search.fit(*data).cv_results_["mean_test_score"]
         return np.r_[results["mean_test_loss"], results["mean_matched_norm"][0], scores]
 

@@ -50,7 +50,9 @@ def test_every_classification_loss_on_a_dag(loss, n_classes):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_every_regression_loss_on_a_dag(loss, form):
     activation = Activation("tanh", gain=1.5)
-    model = SkeletonNetRegressor(skeleton=SKIPS, activation=activation, loss=loss, normalize_y=False)
+    model = SkeletonNetRegressor(
+        skeleton=SKIPS, activation=activation, loss=loss, normalize_y=False
+    )
     assert_step_descends(model, form(rows(7, 6).clip(0)), rows(7, 2, seed=1))
 
 

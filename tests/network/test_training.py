@@ -31,7 +31,9 @@ def classifier(**arguments):
     return SkeletonNetClassifier(**{"width": 16, "random_state": 0, **arguments})
 
 
-@pytest.mark.parametrize(("sampling", "seen"), [("shuffle", 250), ("sequential", 250), ("iid", 320)])
+@pytest.mark.parametrize(
+    ("sampling", "seen"), [("shuffle", 250), ("sequential", 250), ("iid", 320)]
+)
 def test_n_steps_is_exact(sampling, seen):
     model = regressor(n_steps=10, sampling=sampling, max_iter=1, tol=1e9).fit(X, Y)
     assert (model.n_steps_, model.t_, model.n_iter_, len(model.loss_curve_)) == (10, seen, 3, 3)
@@ -76,7 +78,9 @@ def test_a_numeric_rate_is_constant_unless_adaptive():
 
 def test_early_stopping_keeps_the_best_weights():
     noisy = Y + rows(100, 1, seed=1)[:, 0]
-    model = regressor(early_stopping=True, n_iter_no_change=4, validation_fraction=0.3).fit(X, noisy)
+    model = regressor(early_stopping=True, n_iter_no_change=4, validation_fraction=0.3).fit(
+        X, noisy
+    )
     assert model.t_ == 70 * model.n_iter_ and len(model.validation_scores_) == model.n_iter_ < 100
     held = model._held_out
     assert model.score(X[held], noisy[held]) == pytest.approx(max(model.validation_scores_))

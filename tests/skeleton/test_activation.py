@@ -54,7 +54,9 @@ def test_values_and_dual_match_quadrature(activation, f, kinks):
     x = np.linspace(-3, 3, 14)
     assert_allclose(activation(x), [f(v) / math.sqrt(mass) for v in x], atol=1e-9)
     for rho in (-0.8, 0.35):
-        assert activation.dual(rho) == pytest.approx(correlated_mean(f, rho, kinks) / mass, abs=1e-8)
+        assert activation.dual(rho) == pytest.approx(
+            correlated_mean(f, rho, kinks) / mass, abs=1e-8
+        )
     assert activation.dual(1) == 1
 
 
@@ -79,7 +81,8 @@ def test_erf_has_its_closed_form_at_every_gain(gain):
 
 
 @pytest.mark.parametrize(
-    ("name", "f"), [("relu", lambda x: np.maximum(x, 0)), ("step", lambda x: x > 0), ("abs", np.abs)]
+    ("name", "f"),
+    [("relu", lambda x: np.maximum(x, 0)), ("step", lambda x: x > 0), ("abs", np.abs)],
 )
 def test_own_function_gives_the_named_kernel(name, f):
     own, X = Activation.from_function(f, kinks=[0]), rows(200, 3)

@@ -1,0 +1,73 @@
+"""The main job: on digits, cross-validate networks beside their kernel and two baselines.
+
+This file stands alone, so it runs wherever the package is installed.
+"""
+
+import argparse
+from importlib.util import find_spec
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import load_digits
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from sklearn_ck import SkeletonNetClassifier, compare
+
+
+class KernelRidgeOnClasses(ClassifierMixin, BaseEstimator):
+    """KernelRidge on one-hot rows."""
+
+    def __init__(self, kernel):
+        self.kernel = kernel
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        self.ridge_ = KernelRidge(0.01, kernel=self.kernel).fit(X, y[:, None] == self.classes_)
+        return self
+
+    def predict(self, X):
+        return self.classes_[self.ridge_.predict(X).argmax(axis=1)]
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--output", default="comparison.png", help="the picture to write")
+parser.add_argument("--small", action="store_true", help="only check that the script runs")
+args = parser.parse_args()
+
+X, y = load_digits(return_X_y=True)
+if args.small:
+    X, y = X[:60], y[:60]
+folds = StratifiedKFold(3, shuffle=True, random_state=0)
+shared = {"cv": folds, "n_jobs": 1 if args.small else -1}
+
+network = SkeletonNetClassifier(depth=2, random_state=0)
+result = compare(make_pipeline(StandardScaler(), network), X, y, verbose=True, **shared)
+print(result, "\n\nOn the same folds:")
+
+kernel = network.conjugate_kernel()
+others = {
+    "SVC, conjugate kernel": SVC(kernel=kernel, C=10),
+    "KernelRidge, conjugate kernel": KernelRidgeOnClasses(kernel),
+    "SVC, RBF kernel": SVC(C=10),
+    "MLPClassifier": MLPClassifier(max_iter=1000, random_state=0),
+}
+scores = {}
+for name, model in others.items():
+    scores[name] = cross_val_score(make_pipeline(StandardScaler(), model), X, y, **shared)
+    print(f"{name:<30} {scores[name].mean():.4f} +- {scores[name].std():.4f}")
+
+if find_spec("matplotlib"):
+    _, panel = result.plot()
+    for (name, values), style in zip(scores.items(), ["--", "-.", "--", "-."], strict=True):
+        colour = "#009E73" if "conjugate" in name else "grey"
+        panel.axhline(values.mean(), color=colour, linestyle=style, linewidth=1, label=name)
+    panel.legend(frameon=False, fontsize="small")
+    panel.figure.savefig(args.output, dpi=110)
+    print(f"\nWrote {args.output}")
+else:
+    print("\nFor the plot, install matplotlib: it is the extra sklearn-ck[plot].")

@@ -1,0 +1,136 @@
+"""`compare` against the same estimators, cross-validated by hand."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from sklearn_ck import (
+    ConjugateKernel,
+    KernelClassClassifier,
+    KernelClassRegressor,
+    SkeletonNetClassifier,
+    SkeletonNetRegressor,
+    compare,
+)
+from sklearn_ck.kernel_class.ball import Ball
+from sklearn_ck.losses import SquaredError
+
+from ..helpers import rows, task
+
+NETWORK = SkeletonNetClassifier(n_steps=60, random_state=0)
+X, Y = task(NETWORK)
+FOLDS = KFold(3, shuffle=True, random_state=0)
+SMALL = {"widths": [8, 32], "norm_bounds": [2, 20], "cv": FOLDS}
+
+
+@pytest.fixture(scope="module")
+def result():
+    return compare(make_pipeline(StandardScaler(), NETWORK), X, Y, **SMALL)
+
+
+def test_every_cell_matches_a_fit_by_hand(result):
+    models = [clone(NETWORK).set_params(width=width) for width in (8, 32)]
+    models += [KernelClassClassifier(norm_bound=bound) for bound in (2, 20)]
+    for i, (train, test) in enumerate(FOLDS.split(X)):
+        for row, model in enumerate(models):
+            model = make_pipeline(StandardScaler(), model).fit(X[train], Y[train])
+            cells = {
+                k.partition("_")[2]: v[row] for k, v in result.results.items() if f"t{i}_" in k
+            }
+            losses = [log_loss(Y[part], model.predict_proba(X[part])) for part in (train, test)]
+            assert cells["train_loss"] == pytest.approx(losses[0], abs=1e-4)
+            assert cells["test_loss"] == pytest.approx(losses[1], abs=5e-3)
+            assert cells["test_score"] == model.score(X[test], Y[test])
+
+
+def test_cells_that_do_not_apply_are_nan(result):
+    frame = pd.DataFrame(result.results)
+    assert frame["model"].tolist() == ["network"] * 2 + ["kernel_class"] * 2
+    assert frame[["width", "mean_matched_norm"]].isna().sum(axis=1).tolist() == [0, 0, 2, 2]
+    assert frame[["norm_bound", "mean_gap"]].isna().sum(axis=1).tolist() == [2, 2, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("network", "ball"),
+    [
+        (NETWORK, KernelClassClassifier()),
+        (clone(NETWORK).set_params(loss="hinge", class_weight={0: 3}), KernelClassClassifier()),
+        (SkeletonNetRegressor(n_steps=60, random_state=0), KernelClassRegressor()),
+    ],
+)
+def test_the_matched_norm_is_the_smallest_ball_that_does_as_well(network, ball):
+    shared = {k: v for k, v in network.get_params().items() if k in ("loss", "class_weight")}
+    ball, fold = clone(ball).set_params(**shared, tol=1e-7), [(np.arange(45), np.arange(45, 60))]
+    results = compare(network, X, Y, widths=[16], norm_bounds=[0.01], cv=fold).results
+    larger, smaller = (
+        ball.set_params(norm_bound=factor * results["mean_matched_norm"][0])
+        .fit(X[:45], Y[:45])
+        .loss_
+        for factor in (1.005, 0.995)
+    )
+    assert larger < results["mean_train_loss"][0] < smaller
+
+
+def test_the_matched_norm_at_its_two_ends():
+    untrained = SkeletonNetRegressor(learning_rate=1e-300, n_steps=1)
+    assert compare(untrained, X, Y, **SMALL).results["mean_matched_norm"][0] == 0
+    ball = Ball(np.ones((2, 2)), np.ones(2), np.array([[1.0], [-1.0]]), SquaredError())
+    assert ball.matched_norm(0.5, max_iter=100) == np.inf  # Equal rows, opposite targets.
+
+
+def test_frames_groups_scoring_and_workers():
+    frame = pd.DataFrame({"size": X[:, 0], "kind": list("abc") * 20}, index=np.arange(60)[::-1])
+    encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    network = SkeletonNetClassifier(width=8, early_stopping=True, random_state=0)
+    model, labels = make_pipeline(encode, network), pd.Series(np.array(list("xyz"))[Y])
+    shared = {"cv": GroupKFold(2), "groups": np.arange(60) % 4, "scoring": "neg_log_loss"}
+    results = compare(model, frame, labels, widths=[8], norm_bounds=[3], n_jobs=2, **shared).results
+    assert_allclose(
+        results["mean_test_score"][0], cross_val_score(model, frame, labels, **shared).mean()
+    )
+    assert_allclose(results["mean_test_score"], -results["mean_test_loss"])
+
+
+def test_each_gram_matrix_is_computed_once(monkeypatch, capsys):
+    shapes, call = [], ConjugateKernel.__call__
+
+    def counted(*arguments):
+        shapes.append((gram := call(*arguments)).shape)
+        return gram
+
+    monkeypatch.setattr(ConjugateKernel, "__call__", counted)
+    compare(SkeletonNetRegressor(n_steps=5), X, rows(60, 2), verbose=True, **SMALL)
+    assert shapes == [(40, 40), (20, 40)] * 3 and "100%" in capsys.readouterr().err
+
+
+def test_the_table_has_a_line_per_row(result):
+    lines = str(result).splitlines()
+    assert len({len(line) for line in lines[:6]}) == 1 and "accuracy" in lines[0]
+    for line, score in zip(lines[2:6], result.results["mean_test_score"], strict=True):
+        assert f"{score:.4f}" in line
+
+
+@pytest.mark.parametrize("n_axes", [1, 2])
+def test_the_plot_draws_on_given_axes_and_keeps_text_as_text(result, n_axes, monkeypatch, tmp_path):
+    figure = Figure()
+    monkeypatch.setattr(result, "scoring", r"$\not{math$")
+    left, right = result.plot(figure.subplots(1, n_axes))
+    figure.savefig(tmp_path / "plot.png")
+    assert left.figure is figure and right.get_ylabel() == result.scoring
+    assert set(result.results["mean_matched_norm"][:2]) <= set(left.lines[0].get_xdata())
+
+
+def test_the_plot_names_the_extra(result, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
+    with pytest.raises(ImportError, match=r"sklearn-ck\[plot\]"):
+        result.plot()

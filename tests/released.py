@@ -1,0 +1,96 @@
+"""What a release promises: its public signatures, and pickles that every later one must open.
+
+``python -m tests.released`` records both. It adds to the record, and never rewrites it.
+"""
+
+import inspect
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+
+import sklearn_ck as ck
+from sklearn_ck._base.state import MIGRATIONS
+
+from .helpers import ESTIMATORS, KERNELS, NETWORKS, SKIPS, outputs, task
+
+DATA = Path(__file__).parent / "data"
+SIGNATURES = DATA / "signatures.json"
+
+
+def signatures():
+    """Return the parameters of each public callable, and None for each property."""
+    result = {}
+    for module, prefix in ((ck, ""), (ck.theory, "theory.")):
+        for name in set(module.__all__) - {"theory"}:
+            value = getattr(module, name)
+            result[prefix + name] = _parameters(value)
+            ours = [
+                c for c in getattr(value, "__mro__", ()) if c.__module__.startswith("sklearn_ck")
+            ]
+            for member in {member for c in ours for member in vars(c)}:
+                if member == "__call__" or not member.startswith(("_", "set_")):
+                    result[f"{prefix}{name}.{member}"] = _parameters(getattr(value, member))
+    return result
+
+
+def _parameters(value):
+    if not callable(value):
+        return None
+    parameters = inspect.signature(value).parameters.values()
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return str(inspect.Signature(bare))
+
+
+def behaviour(thing, X):
+    """Return numbers that tell whether a stored object is whole."""
+    if isinstance(thing, ck.Comparison):
+        return thing.results["mean_test_loss"]
+    if callable(thing):
+        return np.dstack(thing(X, eval_gradient=True))
+    if isinstance(thing, ck.ConjugateRidge):
+        return np.c_[thing.predict(X, return_std=True)]
+    if hasattr(thing, "representation"):
+        return np.c_[outputs(thing, X), thing.representation(X, at="init")]
+    return outputs(thing, X)
+
+
+def specimens():
+    """Yield a name, a kernel or fitted estimator, and its rows and targets."""
+    convolutions = ck.Skeleton.grid(3, 2).conv(2, padding="same").conv(2, shared=False).dense()
+    activations = [
+        ck.Activation("leaky_relu", slope=0.2),
+        "erf",
+        ck.Activation.from_function(np.tanh),
+    ]
+    for kind in [*KERNELS, *ESTIMATORS]:
+        X, y = task(kind() if kind in ESTIMATORS else ck.ConjugateRidge(), n=9, d=6)
+        if kind in KERNELS:
+            model = kind(skeleton=SKIPS, activation=activations, bias_fraction=0.1)
+        elif kind is ck.SkeletonFeatures:
+            model = kind(width=3, random_state=0).fit(X)
+        elif kind in NETWORKS:
+            model = kind(
+                skeleton=convolutions, width=2, bias_fraction=0.1, n_steps=5, random_state=0
+            )
+            model.fit(X, y)
+        else:
+            model = kind().fit(X, y)
+        yield kind.__name__, model, X, y
+    network = ck.SkeletonNetRegressor(n_steps=5, random_state=0)
+    yield "Comparison", ck.compare(network, X, y, widths=[2], norm_bounds=[1], cv=2), X, y
+
+
+def record():
+    pinned = json.loads(SIGNATURES.read_text()) if SIGNATURES.exists() else {}
+    SIGNATURES.write_text(json.dumps(signatures() | pinned, indent=1, sort_keys=True) + "\n")
+    folder = DATA / "pickles" / f"format_{len(MIGRATIONS) + 1}"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, thing, X, y in specimens():
+        if not (path := folder / f"{name}.pkl").exists():
+            path.write_bytes(pickle.dumps((thing, X, y, behaviour(thing, X)), protocol=4))
+
+
+if __name__ == "__main__":
+    record()

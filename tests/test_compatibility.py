@@ -1,0 +1,46 @@
+"""The two promises: programs keep working, and pickles keep opening."""
+
+import json
+import pickle
+
+import pytest
+from numpy.testing import assert_allclose
+
+from sklearn_ck._base import state
+
+from .released import DATA, SIGNATURES, behaviour, signatures, specimens
+
+STORED = sorted(DATA.glob("pickles/*/*.pkl"))
+
+
+def test_public_signatures_are_pinned():
+    assert signatures() == json.loads(SIGNATURES.read_text())
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_pickle_opens_whole(path):
+    thing, X, y, expected = pickle.loads(path.read_bytes())
+    assert_allclose(behaviour(thing, X), expected, rtol=1e-9, atol=1e-11)
+    if hasattr(thing, "partial_fit"):
+        assert thing.partial_fit(X, y).n_steps_ == 6
+
+
+def test_todays_format_is_stored_with_todays_attributes():
+    folder = DATA / "pickles" / f"format_{len(state.MIGRATIONS) + 1}"
+    for name, thing, _, _ in specimens():
+        stored = pickle.loads((folder / f"{name}.pkl").read_bytes())[0]
+        assert vars(stored).keys() == vars(thing).keys(), f"{name} changed: add a migration"
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_migrations_run_and_a_later_format_is_refused(path, monkeypatch):
+    migrated = []
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            state, "MIGRATIONS", [*state.MIGRATIONS, lambda c, s: migrated.append(c) or s]
+        )
+        thing = pickle.loads(path.read_bytes())[0]
+        later = pickle.dumps(thing)
+    assert type(thing) in migrated
+    with pytest.raises(ValueError, match="upgrade sklearn-ck"):
+        pickle.loads(later)

@@ -1,0 +1,54 @@
+"""The package's layout: which part may import which, and from outside, what."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sklearn_ck
+
+PACKAGE = Path(sklearn_ck.__file__).parent
+
+#: From the bottom up. A part may import those before it.
+PARTS = ["_base", "losses", "skeleton", "kernel", "kernel_class", "network", "theory", "comparison"]
+DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm"}
+
+
+def imports(path):
+    """Yield every imported name in full, as a tuple of its parts."""
+    package = path.relative_to(PACKAGE.parent).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            level, module = getattr(node, "level", 0), getattr(node, "module", None)
+            start = package[: len(package) + 1 - level] if level else ()
+            yield *start, *(module.split(".") if module else ()), *alias.name.split(".")
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_imports_run_downward_and_stay_public(part):
+    allowed = {"numpy", "scipy"} if part in ("skeleton", "losses") else DEPENDENCIES
+    allowed = allowed | {"matplotlib"} if part == "comparison" else allowed
+    paths = [*PACKAGE.glob(f"{part}/*.py"), *PACKAGE.glob(f"{part}.py")]
+    assert paths
+    for path, name in ((path, name) for path in paths for name in imports(path)):
+        if name[0] == "sklearn_ck":
+            assert PARTS.index(name[1]) <= PARTS.index(part), path
+        elif name[0] not in sys.stdlib_module_names:
+            assert name[0] in allowed and not any(word.startswith("_") for word in name), path
+
+
+def test_every_part_has_its_place():
+    found = {
+        path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")
+    }
+    assert found == {*PARTS, "__init__"}
+
+
+def test_the_main_job_runs_without_matplotlib(tmp_path):
+    script = Path(__file__).parents[1] / "examples" / "compare_digits.py"
+    code = "import runpy, sys; sys.modules['matplotlib'] = None; runpy.run_path(sys.argv.pop(1))"
+    command = [sys.executable, "-c", code, script, "--small"]
+    printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
+    assert b"kernel class" in printed and b"sklearn-ck[plot]" in printed

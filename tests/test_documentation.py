@@ -1,0 +1,78 @@
+"""Every code block of the README and the docs runs, and every example does at a small size."""
+
+import gzip
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+from .helpers import rows
+
+matplotlib.use("agg")
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [
+    p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if b"```py" in p.read_bytes()
+]
+NOT_SCRIPTS = {"common.py", "harness.py", "neural_tangents_peer.py"}
+SCRIPTS = [path for path in sorted(ROOT.glob("examples/**/*.py")) if path.name not in NOT_SCRIPTS]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """A few generated rows, in the formats of the benchmarks' data sets."""
+    folder, y = tmp_path_factory.mktemp("data"), np.arange(50) // 5
+    table = np.c_[rows(30, 2), np.arange(30) % 2]
+    for name in (
+        "classification/a",
+        "regression/yacht",
+        "regression/energy",
+        "regression/concrete",
+    ):
+        (folder / name).parent.mkdir(exist_ok=True)
+        np.savetxt(
+            folder / f"{name}.csv.gz", table, delimiter=",", header="a,b,target", comments=""
+        )
+        np.save(folder / f"{name}_test_rows.npy", [[0, 1, 2]])
+    images = (rows(50, 784) > 0).astype(np.uint8)
+    np.savez(folder / "mnist.npz", X_train=images, y_train=y, X_test=images, y_test=y)
+    contents = {
+        "images-idx3": bytes(16) + images.tobytes(),
+        "labels-idx1": bytes([0] * 8 + list(y)),
+    }
+    for part, name in ((part, name) for part in ("train", "t10k") for name in contents):
+        (folder / f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(contents[name]))
+    return folder
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_blocks_run(page):
+    blocks, namespace = BLOCK.findall(page.read_text(encoding="utf-8")), {}
+    assert blocks
+    for block in blocks:
+        exec(compile(block, page.name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
+def test_examples_run_at_a_small_size(script, data, monkeypatch, capsys):
+    reads_data = "args.data" in script.read_text(encoding="utf-8")
+    monkeypatch.syspath_prepend(script.parent)
+    monkeypatch.setattr(sys, "argv", [str(script), "--small", *[str(data)] * reads_data])
+    runpy.run_path(str(script), run_name="__main__")
+    if script.parent.name == "benchmarks":
+        assert "| --- |" in capsys.readouterr().out
+    else:
+        assert len(list(Path().glob("*.png"))) == 1

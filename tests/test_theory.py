@@ -1,0 +1,164 @@
+"""The paper's constants worked by hand, and its inequalities at practical widths."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from sklearn_ck import (
+    ConjugateKernel,
+    KernelClassClassifier,
+    KernelClassRegressor,
+    KernelPerceptron,
+    Skeleton,
+    SkeletonNetClassifier,
+    SkeletonNetRegressor,
+    theory,
+)
+
+from .helpers import SKIPS, rows, task
+from .oracles import gaussian_mean, row_losses
+
+TANH = gaussian_mean(lambda z: math.tanh(z) ** 2) ** -0.5  # C, for the scaled tanh.
+GOAL = {"norm_bound": 2, "epsilon": 0.1, "n_features": 7}
+
+
+def test_complexity():
+    skeleton = Skeleton.grid(9).conv(3, 2).dense()
+    bounded = theory.complexity(ConjugateKernel(skeleton=skeleton, activation="tanh"))
+    expected = 12, (8 * TANH) ** 2 * math.sqrt(12), (4 * TANH) ** 2 * math.sqrt(12)
+    assert dataclasses.astuple(bounded) == pytest.approx(expected)
+    assert theory.complexity(SkeletonNetRegressor()).bounded == math.inf
+    assert theory.complexity(ConjugateKernel(1, "step")).lipschitz == math.inf
+    assert theory.complexity(ConjugateKernel(10_000)).lipschitz == math.inf
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        bounded.comp = 1
+
+
+def test_the_prescription_of_theorem_2():
+    plan = theory.prescription(SkeletonNetClassifier(), **GOAL)
+    rate = 0.1 / 32**2
+    steps = 2**2 / (rate * 0.1)
+    width = (steps * rate) ** 2 * 2**2 * 32**4 * math.log(2 / 0.01) / 0.1**2 + 8
+    assert dataclasses.astuple(plan) == pytest.approx((2, rate, steps, width))
+
+
+def test_more_classes_rescale_the_loss():
+    two = theory.prescription(SkeletonNetClassifier(2, "tanh"), **GOAL)
+    ten = theory.prescription(SkeletonNetClassifier(2, "tanh"), **GOAL, n_classes=10)
+    assert two.theorem == 1 and ten.learning_rate == pytest.approx(two.learning_rate / 2)
+    assert ten.n_steps == pytest.approx(2 * two.n_steps)
+
+
+def test_the_prescription_of_theorem_3():
+    network = SkeletonNetClassifier(1, "tanh", zero_prediction_layer=False)
+    plan, rate = theory.prescription(network, **GOAL, n_classes=3), 0.01 / (4 * (8 * TANH) ** 4)
+    assert (plan.theorem, plan.learning_rate) == pytest.approx((3, rate))
+    assert plan.n_steps == pytest.approx(math.log(3) * 4 / (rate * 0.01))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hypothesis"),
+    [
+        ({"loss": "squared_error"}, "Lipschitz"),
+        ({"bias_fraction": 0.1}, "without biases"),
+        ({"activation": ["relu", "tanh"]}, "C-bounded"),
+        ({"skeleton": SKIPS}, "skip edge"),
+        ({"zero_prediction_layer": False}, "Theorem 3"),
+        ({"norm_penalty": 1}, "penalty"),
+    ],
+)
+def test_a_broken_hypothesis_is_named(arguments, hypothesis):
+    with pytest.raises(ValueError, match=hypothesis):
+        theory.prescription(SkeletonNetClassifier(**arguments), **{**GOAL, "n_features": 6})
+
+
+def test_the_kernel_width_of_theorem_19():
+    width = theory.kernel_width(ConjugateKernel(2, "tanh"), epsilon=0.1, delta=0.05, constant=3)
+    assert width == pytest.approx(3 * (4 * TANH**4) ** 3 * math.log(16 / 0.05) / 0.01)
+
+
+def test_margin_loss():
+    assert theory.margin_loss([0, 1, 2], [[2, 1, 0], [0, 3, 1], [5, 0, 4]]) == pytest.approx(2 / 3)
+    assert theory.margin_loss(["no", "yes", "yes", "no"], [-2, 0.5, 3, 0], margin=0) == 0.25
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.5, 3])
+def test_theorem_10_bounds_the_regret_of_a_real_run(rate):
+    network = SkeletonNetClassifier(width=64, loss="hinge", learning_rate=rate, random_state=0)
+    X, y = task(network, n=120, n_classes=2)
+    network.set_params(train="last_layer", batch_size=1, sampling="sequential", n_steps=360)
+    features = network.fit(X, y).representation(X)
+    rival = theory.transfer(KernelClassClassifier(norm_bound=5, loss="hinge").fit(X, y), network)
+    regret = np.mean(network.loss_curve_) - row_losses("hinge", features @ rival, y).mean()
+    bound = theory.regret_bound(
+        norm_bound=8 * np.linalg.norm(rival),
+        learning_rate=rate,
+        n_steps=360,
+        feature_norm=np.linalg.norm(features, axis=1).max() / 8,
+    )
+    assert bound / 20 < regret <= bound
+
+
+@pytest.mark.parametrize("margin", [0, 1, 3])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_lemma_13_counts(margin, n_classes):
+    X, y = task(KernelPerceptron(), n=40, n_classes=n_classes)
+    model, K = KernelPerceptron(margin=margin).fit(X, y), ConjugateKernel()(X)
+    coef, n_updates = np.zeros((40, n_classes)), 0
+    for i in list(range(40)) * model.n_iter_:
+        scores = K[i] @ coef
+        rival = max((c for c in range(n_classes) if c != y[i]), key=lambda c: scores[c])
+        if scores[y[i]] <= margin + scores[rival]:
+            coef[i, [y[i], rival]] += [1, -1]
+            n_updates += 1
+    assert model.n_updates_ == n_updates
+    assert_allclose(model.dual_coef_, coef[model.support_])
+
+    witness = np.eye(n_classes)[y] - 1 / n_classes  # Interpolating it separates with margin 1.
+    squared_bound = np.vdot(witness, np.linalg.solve(K, witness))
+    assert n_updates <= (2 + 2 * margin) * squared_bound
+    assert model.rkhs_norm_**2 <= (2 + 2 * margin) * n_updates
+    assert np.abs(model.dual_coef_).sum() <= 2 * n_updates
+    assert theory.margin_loss(y, model.decision_function(X), margin) == 0
+
+
+def test_the_perceptron_warns_if_the_classes_overlap():
+    with pytest.warns(ConvergenceWarning, match="max_iter=5"):
+        KernelPerceptron(max_iter=5).fit([[1], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("model", [KernelClassClassifier(), KernelClassRegressor()], ids=repr)
+@pytest.mark.parametrize("n_steps", [100, 2500])
+def test_lemma_15_in_expectation(model, n_steps):
+    X, y = task(model, n_classes=2)
+    model = clone(model).set_params(norm_bound=3, loss="absolute_error", n_steps=n_steps, tol=1e-6)
+    least = model.fit(X, y).loss_
+    runs = [clone(model).set_params(solver="sgd", random_state=s).fit(X, y) for s in range(5)]
+    assert 0 < np.mean([run.loss_ for run in runs]) - least <= 3 / math.sqrt(n_steps)
+    assert all(run.rkhs_norm_ <= 3 and run.loss_ - run.gap_ <= least for run in runs)
+
+
+@pytest.mark.parametrize("k", [3, 10, 30])
+def test_lemma_25_bounds_the_initial_loss(k):
+    X, y = rows(60, 4), np.arange(60) % k
+    network = SkeletonNetClassifier(2, "tanh", width=32, zero_prediction_layer=False, n_steps=1)
+    network.set_params(learning_rate=1e-12, batch_size=60)
+    losses = [network.set_params(random_state=seed).fit(X, y).loss_ for seed in range(20)]
+    assert math.log(k) < np.mean(losses) <= (1 + TANH * math.sqrt(2)) * math.log(k)
+
+
+def test_transfer_approaches_the_kernel_model():
+    X, y = task(KernelClassClassifier())
+    model, new = KernelClassClassifier(norm_bound=5).fit(X, y), rows(50, 4, seed=1)
+    expected, errors = model.decision_function(new), []
+    for width in (16, 128, 1024):
+        network = SkeletonNetClassifier(width=width, n_steps=3, random_state=0).fit(X, y)
+        W = theory.transfer(model, network)
+        errors.append(np.std(network.representation(new, at="init") @ W - expected))
+    assert errors[2] < errors[1] < errors[0] and errors[2] < 0.1 * expected.std()
+    assert 32 * np.linalg.norm(W) == pytest.approx(5, rel=0.1)
