@@ -17,10 +17,10 @@ for i, seed in np.ndindex(errors.shape[1:]):
     network.set_params(width=widths[i], random_state=seed).fit(X, y)
     start = network.representation(X, at="init")
     errors[0, i, seed] = np.sqrt(np.mean((network.empirical_kernel(X, at="init") - K) ** 2))
-    errors[1, i, seed] = np.linalg.norm(network.representation(X) - start) / np.linalg.norm(start)
+    errors[1, i, seed] = np.linalg.norm(network.representation(X) - start, axis=1).mean()
 
 figure, axes = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
-titles = "The empirical kernel's error at W₀", "The representation's relative drift in training"
+titles = "The empirical kernel's error at W₀", "The drift ‖R(W) − R(W₀)‖, while ‖R‖ is √r"
 for ax, title, error in zip(axes, titles, errors.mean(axis=2), strict=True):
     ax.loglog(widths, error, "o-", label="measured")
     ax.loglog(widths, error[0] * np.sqrt(widths[0] / widths), "--", color="grey", label="1/√r")

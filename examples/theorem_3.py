@@ -21,10 +21,10 @@ def draw(n):
 
 
 X_test, y_test = draw(n_test)
-arguments = {"embedding": "none", "zero_prediction_layer": False, "learning_rate": 0.5}
+settings = {"embedding": "none", "zero_prediction_layer": False, "learning_rate": 0.5}
 figure, ax = plt.subplots(layout="constrained")
 for width in (8, 32, 256):
-    network = SkeletonNetClassifier(2, "tanh", width=width, batch_size=8, **arguments)
+    network = SkeletonNetClassifier(2, "tanh", width=width, batch_size=8, **settings)
     network.set_params(random_state=0)
     steps, errors = [], []
     for doubling in range(n_rounds):

@@ -32,7 +32,7 @@ def test_imports_run_downward_and_stay_public(part):
     allowed = allowed | {"matplotlib"} if part == "comparison" else allowed
     paths = [*PACKAGE.glob(f"{part}/*.py"), *PACKAGE.glob(f"{part}.py")]
     assert paths
-    for path, name in ((path, name) for path in paths for name in imports(path)):
+    for path, name in [(p, n) for p in paths for n in imports(p)]:
         if name[0] == "sklearn_ck":
             assert PARTS.index(name[1]) <= PARTS.index(part), path
         elif name[0] not in sys.stdlib_module_names:

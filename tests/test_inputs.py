@@ -202,7 +202,7 @@ def test_bad_rows_are_refused_by_cause(entry, name):
 @pytest.mark.parametrize("kind", [*KERNELS, *ESTIMATORS])
 def test_every_argument_is_refused_with_its_value_and_a_remedy(kind):
     names = [name for name in kind().get_params() if not name.endswith("_bounds")]
-    for name, value in ((name, value) for name in names for value in BAD_ARGUMENTS[name]):
+    for name, value in [(n, v) for n in names for v in BAD_ARGUMENTS[n]]:
         model = kind().set_params(**{name: value})
         with pytest.raises(ValueError, match=f"{name}=.+: (pass|add) ") as caught:
             model(X) if kind in KERNELS else model.fit(X, Y)

@@ -1,11 +1,11 @@
-"""Reading rows and sample weights, however they come."""
+"""Reading rows, sample weights and seeds, however they come."""
 
 import re
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
 from .checks import invalid
@@ -67,6 +67,15 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Array:
     if not weights.any():
         raise ValueError("sample_weight is zero for all rows: give some row a non-zero weight.")
     return weights
+
+
+def check_seed(random_state: Any) -> np.random.RandomState:
+    """Return the generator that `random_state` stands for."""
+    try:
+        return check_random_state(random_state)
+    except ValueError:
+        wanted = "None, a RandomState, or an integer from 0 to 2**32 - 1"
+        raise invalid("random_state", random_state, wanted) from None
 
 
 def dense(X: Matrix) -> Array:

@@ -197,8 +197,8 @@ class ConjugateKernel(SkeletonKernel):
     --------
     >>> from sklearn_ck import ConjugateKernel
     >>> ConjugateKernel(depth=3)([[0.0, 0.0], [1.0, 1.0]]).round(3)
-    array([[1.   , 0.754],
-           [0.754, 1.   ]])
+    array([[1.   , 0.766],
+           [0.766, 1.   ]])
     """
 
     _tangent = False
@@ -232,8 +232,9 @@ class ConjugateKernel(SkeletonKernel):
         Examples
         --------
         >>> from sklearn_ck import ConjugateKernel
-        >>> ConjugateKernel.from_variances(2, "relu", 1.5, 0.5).bias_fraction
-        [0.25, 0.25]
+        >>> kernel = ConjugateKernel.from_variances(2, "relu", weight_var=2.0, bias_var=0.5)
+        >>> [round(beta, 4) for beta in kernel.bias_fraction]
+        [0.2, 0.1667]
         """
         base = as_activation(activation)
         weight_var = check_real("weight_var", weight_var)

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils import check_random_state
 
 from .._base.checks import check_bool, check_choice, check_int, check_real
-from .._base.inputs import check_estimator_rows, check_sample_weight
+from .._base.inputs import check_estimator_rows, check_sample_weight, check_seed
 from .._base.prediction import LossClassifier, ScoreRegressor
 from .._base.state import all_or_nothing
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
@@ -48,7 +47,7 @@ class _KernelClass(KernelExpansion):
         tol, max_iter = check_real("tol", self.tol), check_int("max_iter", self.max_iter)
         rows = np.flatnonzero(weights)
         n_steps = max(20 * len(rows), 10_000) if self.n_steps is None else self.n_steps
-        n_steps, rng = check_int("n_steps", n_steps), check_random_state(self.random_state)
+        n_steps, rng = check_int("n_steps", n_steps), check_seed(self.random_state)
         problem = full_gram(kernel, X[rows], 4 if exact else 1), weights[rows], code.encode(y[rows])
         if exact:
             solution = Ball(*problem, loss).solve(bound, tol, max_iter)

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils import check_random_state
 
 from .._base.checks import check_choice, check_int, check_real, check_real_or_auto, check_verbose
-from .._base.inputs import check_estimator_rows, check_sample_weight, numbers_per_row
+from .._base.inputs import check_estimator_rows, check_sample_weight, check_seed, numbers_per_row
 from .._base.memory import MEGABYTE, slices
 from .._base.parallel import check_n_jobs
 from .._base.prediction import ScoreClassifier, ScoreRegressor
@@ -20,7 +19,7 @@ from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..kernel.kernels import ConjugateKernel
-from .expansion import KernelExpansion, check_kernel
+from .expansion import KernelExpansion, check_kernel, require_gram_memory
 from .nystroem import solve_nystroem
 from .ridge_exact import leave_one_out_alpha, posterior_variance, solve_exact
 from .ridge_iterative import solve_iterative
@@ -91,13 +90,15 @@ class _Ridge(KernelExpansion):
             MEGABYTE * check_real("memory_budget", self.memory_budget, 1, closed=True),
             check_n_jobs(self.n_jobs),
             check_verbose(self.verbose),
-            check_random_state(self.random_state),
+            check_seed(self.random_state),
         )
         if solver == "nystroem":
             return solver, solve_nystroem(problem, alpha, count, resources)
         if solver == "auto":
             fits = len(problem) <= min(_EXACT_ROWS, math.isqrt(resources.numbers(0.8)))
             solver = "exact" if fits else "iterative"
+        if solver == "exact":
+            require_gram_memory(len(problem), 1)
         if alpha is None:
             size = min(_VALIDATED_ROWS, math.isqrt(resources.numbers(0.25)))
             alpha = leave_one_out_alpha(problem[problem.draw(size, resources.rng)])

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_random_state
 
-from .._base.inputs import check_estimator_rows
+from .._base.inputs import check_estimator_rows, check_seed
 from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.kernels import ConjugateKernel
@@ -53,7 +52,7 @@ class SkeletonModel(Versioned, BaseEstimator):
         return outputs
 
     def _draw_seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
+        return int(check_seed(self.random_state).randint(2**31 - 1))
 
 
 def working_dtype(X: Matrix) -> type:

@@ -81,7 +81,7 @@ class Activation:
         >>> from sklearn_ck import Activation
         >>> hard_tanh = Activation.from_function(lambda x: np.clip(x, -1, 1), kinks=[-1, 1])
         >>> hard_tanh.dual([0.5]).round(4)
-        array([0.4613])
+        array([0.4615])
         """
         _check_elementwise("f", f)
         if derivative is not None:

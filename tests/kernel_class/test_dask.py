@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from distributed.comm import tcp
 from joblib import parallel_config
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -59,9 +60,8 @@ def test_solvers_match_a_serial_run(client, solver):
     assert_allclose(spread.predict(X[:50]), model.fit(X, Y).predict(X[:50]), atol=1e-8)
 
 
-def test_the_rows_are_not_sent_with_every_block(client, monkeypatch):
-    from distributed.comm import tcp
-
+@pytest.mark.parametrize("scatter", [False, True])
+def test_the_rows_are_sent_once_a_pass_or_once_in_all(client, scatter, monkeypatch):
     sent, to_frames = [], tcp.to_frames
 
     async def counted(*args, **keywords):
@@ -71,10 +71,12 @@ def test_the_rows_are_not_sent_with_every_block(client, monkeypatch):
 
     monkeypatch.setattr(tcp, "to_frames", counted)  # Sees the client's and the scheduler's traffic.
     wide, before = np.tile(X, 10), executed(client)
-    model = ConjugateRidge(alpha=0.1, solver="iterative", memory_budget=4, n_jobs=-1, tol=1e-6)
-    on_dask(lambda: model.fit(wide, Y))
-    assert executed(client) - before >= 6 * model.n_iter_ >= 30
-    assert wide.nbytes < sum(sent) < 5 * wide.nbytes
+    model = ConjugateRidge(alpha=0.1, solver="iterative", memory_budget=2, n_jobs=-1)
+    with parallel_config(backend="dask", scatter=[wide] if scatter else None):
+        model.fit(wide, Y)
+    assert executed(client) - before >= 9 * model.n_iter_ >= 45
+    copies = sum(sent) / wide.nbytes / 2  # Each goes to the scheduler, and on to a worker.
+    assert 1 <= copies < (2.5 if scatter else 1.5 * model.n_iter_)
 
 
 def test_compare_and_grid_search_match_serial_runs(client):
