@@ -60,7 +60,7 @@ def data(tmp_path_factory):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_blocks_run(page):
-    blocks, namespace = BLOCK.findall(page.read_text(encoding="utf-8")), {}
+    blocks, namespace = BLOCK.findall(page.read_text(encoding="utf-8")), {"__name__": "__main__"}
     assert blocks
     for block in blocks:
         exec(compile(block, page.name, "exec"), namespace)

@@ -25,8 +25,9 @@ from .ridge_exact import leave_one_out_alpha, posterior_variance, solve_exact
 from .ridge_iterative import solve_iterative
 from .ridge_problem import Fit, Problem, Resources
 
-#: Leave-one-out costs an eigendecomposition, so it sees no more rows than this.
-_VALIDATED_ROWS = 2500
+#: Leave-one-out costs an eigendecomposition, so it sees a quarter of the rows, within these limits.
+#: The best alpha is a ratio of noise to signal, which hardly depends on their number.
+_VALIDATED_ROWS = 1500, 3000
 
 #: Beyond this many rows, conjugate gradients are faster than Cholesky's method.
 _EXACT_ROWS = 10_000
@@ -100,7 +101,8 @@ class _Ridge(KernelExpansion):
         if solver == "exact":
             require_gram_memory(len(problem), 1)
         if alpha is None:
-            size = min(_VALIDATED_ROWS, math.isqrt(resources.numbers(0.25)))
+            size = int(np.clip(len(problem) // 4, *_VALIDATED_ROWS))
+            size = min(size, math.isqrt(resources.numbers(0.25)))
             alpha = leave_one_out_alpha(problem[problem.draw(size, resources.rng)])
         if solver == "exact":
             return solver, solve_exact(problem, alpha)
@@ -122,7 +124,7 @@ class ConjugateRidge(ScoreRegressor, _Ridge):
         rows' root mean square norm.
     alpha : float or "auto", default="auto"
         α, as in `KernelRidge`. "auto" minimises the exact leave-one-out squared error, on a sample
-        of 2,500 rows if there are more; under "nystroem", its generalised form on all rows.
+        if there are over 1,500 rows; under "nystroem", its generalised form on all rows.
     solver : {"auto", "exact", "iterative", "nystroem"}, default="auto"
         "exact" factors the Gram matrix. "iterative" solves the same system without ever holding
         it. "nystroem" approximates the kernel, at a cost linear in the rows. "auto" is "exact" up

@@ -17,7 +17,6 @@ from sklearn_ck import ConjugateKernel, ConjugateRidge, SkeletonNetClassifier, c
 
 from ..helpers import task
 
-pytestmark = pytest.mark.xdist_group("dask")
 X, Y = task(ConjugateRidge(), n=1500, d=40)
 
 
