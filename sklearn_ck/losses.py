@@ -17,7 +17,7 @@ REGRESSION_LOSSES = ("squared_error", "absolute_error")
 
 
 class Loss(ABC):
-    """A loss, with what SGD and the exact solver need of it."""
+    """A loss, with what SGD needs of it."""
 
     @abstractmethod
     def value(self, scores: Array, targets: Array) -> Array:
@@ -26,13 +26,6 @@ class Loss(ABC):
     @abstractmethod
     def gradient(self, scores: Array, targets: Array) -> Array:
         """Return a subgradient with respect to the scores, in a fresh array."""
-
-    @abstractmethod
-    def prox(self, centre: Array, targets: Array, step: float, guess: Array) -> tuple[Array, Array]:
-        """Return z = argmin ℓ(z) + ‖z − centre‖²/(2·step), and a subgradient at z.
-
-        An iterative solution starts from `guess` and may be inexact; the subgradient never is.
-        """
 
     def lipschitz(self, n_outputs: int) -> float:
         """Return L, the largest norm of a gradient."""
@@ -52,15 +45,22 @@ class SquaredError(Loss):
     def gradient(self, scores: Array, targets: Array) -> Array:
         return 2 * (scores - targets)
 
-    def prox(self, centre: Array, targets: Array, step: float, guess: Array) -> tuple[Array, Array]:
-        z = (centre + 2 * step * targets) / (1 + 2 * step)
-        return z, self.gradient(z, targets)
-
     def lipschitz(self, n_outputs: int) -> float:
         return math.inf
 
 
-class AbsoluteError(Loss):
+class ProximalLoss(Loss):
+    """A loss whose best function in a ball has no closed form, and so takes ADMM."""
+
+    @abstractmethod
+    def prox(self, centre: Array, targets: Array, step: float, guess: Array) -> tuple[Array, Array]:
+        """Return z = argmin ℓ(z) + ‖z − centre‖²/(2·step), and a subgradient at z.
+
+        An iterative solution starts from `guess` and may be inexact; the subgradient never is.
+        """
+
+
+class AbsoluteError(ProximalLoss):
     """Σ |ŷ − y|."""
 
     def value(self, scores: Array, targets: Array) -> Array:
@@ -74,7 +74,7 @@ class AbsoluteError(Loss):
         return centre - step * slope, slope
 
 
-class Hinge(Loss):
+class Hinge(ProximalLoss):
     """Σ max(0, 1 − y·ŷ)."""
 
     def value(self, scores: Array, targets: Array) -> Array:
@@ -88,7 +88,7 @@ class Hinge(Loss):
         return centre - step * slope, slope
 
 
-class CrammerSinger(Loss):
+class CrammerSinger(ProximalLoss):
     """max_j (ŷ_j + [j ≠ y]) − ŷ_y."""
 
     def value(self, scores: Array, targets: Array) -> Array:
@@ -108,7 +108,7 @@ class CrammerSinger(Loss):
         return math.sqrt(2)
 
 
-class LogLoss(Loss):
+class LogLoss(ProximalLoss):
     """The two logistic losses, whose prox takes Newton's method."""
 
     @abstractmethod

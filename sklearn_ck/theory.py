@@ -159,10 +159,8 @@ def prescription(
     """
     if not isinstance(network, SkeletonNet):
         raise invalid("network", network, "a SkeletonNetClassifier or a SkeletonNetRegressor")
-    m, epsilon = (
-        np.float64(check_real("norm_bound", norm_bound)),
-        check_real("epsilon", epsilon, 0, 1),
-    )
+    m = np.float64(check_real("norm_bound", norm_bound))
+    epsilon = check_real("epsilon", epsilon, 0, 1)
     delta, constant = check_real("delta", delta, 0, 1), check_real("constant", constant)
     architecture = Architecture.of(network)
     d = np.diff(architecture.embedder(check_int("n_features", n_features)).offsets).max()
@@ -263,10 +261,8 @@ def regret_bound(
     >>> theory.regret_bound(norm_bound=10, learning_rate=0.1, n_steps=10_000)
     0.1
     """
-    m, rate = (
-        check_real("norm_bound", norm_bound, closed=True),
-        check_real("learning_rate", learning_rate),
-    )
+    m = check_real("norm_bound", norm_bound, closed=True)
+    rate = check_real("learning_rate", learning_rate)
     slope = check_real("lipschitz", lipschitz) * check_real("feature_norm", feature_norm)
     return m * m / (2 * rate * check_real("n_steps", n_steps)) + rate * slope * slope / 2
 
@@ -339,10 +335,8 @@ def transfer(kernel_model: KernelExpansion, network: SkeletonNet) -> Array:
         raise invalid("network", network, "a SkeletonNetClassifier or a SkeletonNetRegressor")
     check_is_fitted(kernel_model)
     check_is_fitted(network)
-    kernel = kernel_model.kernel_
-    if not isinstance(kernel, ConjugateKernel) or _architecture(kernel) != _architecture(
-        network._kernel
-    ):
+    kernel, wanted = kernel_model.kernel_, Architecture.of(network._kernel)
+    if not isinstance(kernel, ConjugateKernel) or Architecture.of(kernel) != wanted:
         raise ValueError(
             f"kernel_model has the kernel {kernel!r}, but the network's is {network._kernel!r}: "
             "fit it with kernel=network.conjugate_kernel()."
@@ -401,15 +395,17 @@ def _theorem(network: Any, architecture: Architecture, k: int | None) -> tuple[i
         raise invalid("loss", loss, "another: the theorems assume a Lipschitz loss")
     if network.norm_penalty != 0:
         raise invalid("norm_penalty", network.norm_penalty, "0: the theorems assume no penalty")
-    classifies = isinstance(network, SkeletonNetClassifier)
+    if getattr(network, "class_weight", None) is not None:
+        raise invalid("class_weight", network.class_weight, "None: the theorems assume no weights")
+    one_label = isinstance(network, SkeletonNetClassifier) and not vars(network).get("_multilabel")
     if check_bool("zero_prediction_layer", network.zero_prediction_layer):
-        multiclass = classifies and (k or 2) > 2 and not getattr(network, "_multilabel", False)
+        multiclass = one_label and (k or 2) > 2
         n_outputs = k if k and multiclass else getattr(network, "n_outputs_", 1)
         return 2 if relu else 1, make_loss(loss, multiclass).lipschitz(n_outputs)
-    if relu or loss != "log_loss":
+    if relu or loss != "log_loss" or not one_label:
         raise ValueError(
-            "zero_prediction_layer=False has only Theorem 3, which assumes C-bounded activations "
-            "and the logistic loss: pass activation='tanh' and loss='log_loss', for example."
+            "zero_prediction_layer=False has only Theorem 3, which assumes C-bounded activations, "
+            "one label a row and the logistic loss: pass activation='tanh' and loss='log_loss'."
         )
     if k is None:
         raise invalid("n_classes", k, "the number of classes, which Theorem 3 needs")

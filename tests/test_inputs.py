@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
+from sklearn.gaussian_process.kernels import DotProduct
 
 import sklearn_ck as ck
 from sklearn_ck import Activation, ConjugateKernel, Skeleton, theory
@@ -148,6 +149,11 @@ BAD_CALLS = [
     (lambda: ck.SkeletonNetRegressor(n_steps=5, early_stopping=True).fit(X, Y), "not both"),
     (lambda: ck.SkeletonNetClassifier().partial_fit(X, Y), "classes must be passed"),
     (lambda: ck.SkeletonNetClassifier().partial_fit(X, Y, [0, 1]), r"labels \[2\]"),
+    (lambda: ck.KernelClassRegressor(normalize_y=False).fit(X, 1e200 * Y), "normalize_y=True"),
+    (
+        lambda: ck.ConjugateRidge(DotProduct(0, "fixed"), solver="nystroem").fit(0 * X, Y),
+        "not zero",
+    ),
     (lambda: ck.compare(ck.ConjugateRidge(), X, Y), "model=.*SkeletonNet"),
     (lambda: ck.compare(NETWORK, X, Y, widths=[]), "widths="),
     (lambda: ck.compare(NETWORK, X, Y, norm_bounds=[0]), "norm_bounds=0"),
@@ -220,7 +226,12 @@ def test_bad_calls(call, message):
 def test_a_failed_fit_leaves_the_fitted_state_whole(kind):
     model = quick(kind).fit(pd.DataFrame(X, columns=list("abc")), Y)
     before = pickle.dumps(model)
-    failures = [(Y[:-1],), (np.where(Y, Y, np.nan),), (None,)]
+    failures = [
+        (Y[:-1],),
+        (np.where(Y, Y, np.nan),),
+        (None,),
+        (pd.array([None, *Y[1:]], "string"),),
+    ]
     if kind is not ck.KernelPerceptron:
         failures += [(Y, weights) for weights in (0 * Y, Y - 1, Y[:5], np.full(24, np.nan))]
     for arguments in failures:

@@ -70,6 +70,7 @@ def test_the_prescription_of_theorem_3():
         ({"skeleton": SKIPS}, "skip edge"),
         ({"zero_prediction_layer": False}, "Theorem 3"),
         ({"norm_penalty": 1}, "penalty"),
+        ({"class_weight": {0: 9}}, "no weights"),
     ],
 )
 def test_a_broken_hypothesis_is_named(arguments, hypothesis):

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from harness import command_line, header, race, row
+from harness import command_line, header, race, row, seconds
 from sklearn.datasets import load_digits
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import StandardScaler
@@ -22,6 +22,6 @@ header("loss", "M", "iterations", "gap", "ours", "`KernelRidge`", "ratio")
 for loss in ("squared_error", "log_loss", "hinge"):
     for bound in (10, 100, 1000):
         model = KernelClassClassifier(norm_bound=bound, loss=loss)
-        ours, theirs = race(partial(model.fit, X, y), ridge, rounds=rounds)
+        ours, (theirs,) = seconds(partial(model.fit, X, y)), race(ridge, rounds=rounds)
         times = f"{ours:.2f} s", f"{theirs:.3f} s", f"{ours / theirs:.1f}"
         row(loss, bound, model.n_iter_, f"{model.gap_:.0e}", *times)

@@ -126,7 +126,8 @@ class ScoreRegressor(RegressorMixin):
             The predictions, in the shape and the units of `y`.
         """
         scores = self._scores(X)
-        return self._code.decode(scores).astype(scores.dtype, copy=False)
+        targets = self._code.decode(scores)
+        return targets.astype(scores.dtype, copy=False) if self._code.fits_float32 else targets
 
     @property
     def _code(self) -> TargetCode:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -145,6 +146,18 @@ class TargetCode:
         std = np.hypot(within, np.sqrt(share * (1 - share)) * shift)
         return replace(self, mean=np.asarray(self.mean + share * shift), std=np.asarray(std))
 
+    def suits(self, other: TargetCode) -> bool:
+        """Return whether the targets of `other` come out with a size from 0.1 to 10."""
+        size = np.hypot(other.mean.ravel() - self.mean.ravel(), other.std.ravel())
+        return bool(((size >= self.std.ravel() / 10) & (size <= 10 * self.scale.ravel())).all())
+
+    @property
+    def fits_float32(self) -> bool:
+        """Whether float32 resolves these targets' variation."""
+        return bool(
+            ((np.abs(self.mean) < 1e3 * self.scale) & (np.abs(np.log10(self.scale)) < 30)).all()
+        )
+
     @property
     def scale(self) -> Array:
         """The standard deviation, and 1 for a constant target."""
@@ -179,7 +192,8 @@ Code = LabelCode | TargetCode
 def check_labels(y: Any, n_rows: int, *, multilabel: bool = True) -> Array:
     """Return a label per row, or a matrix of zeros and ones if there are several per row."""
     _require_given(y)
-    labels = check_array(dense(y), ensure_2d=False, dtype=None, input_name="y")
+    with _refusing_missing_values():
+        labels = check_array(dense(y), ensure_2d=False, dtype=None, input_name="y")
     if labels.ndim == 1 or labels.shape[1] == 1 or not multilabel:
         labels = column_or_1d(labels, warn=True)
     _require_length(labels, n_rows)
@@ -190,10 +204,8 @@ def check_labels(y: Any, n_rows: int, *, multilabel: bool = True) -> Array:
                 "multilabel indicator matrix, or wrap the model in MultiOutputClassifier."
             )
         return labels.astype(np.uint8, copy=False)
-    try:
+    with _refusing_missing_values():
         check_classification_targets(labels)
-    except TypeError as error:
-        raise ValueError("y mixes types or has missing labels: pass labels of one type.") from error
     return labels
 
 
@@ -203,9 +215,18 @@ def check_targets(y: Any, n_rows: int) -> Array:
     y = np.asanyarray(dense(y))
     if y.ndim == 0:
         raise invalid("y", y.item(), "one target per row")
-    targets = check_rows(y[:, None] if y.ndim == 1 else y, "y").reshape(y.shape)
+    with _refusing_missing_values():
+        targets = check_rows(y[:, None] if y.ndim == 1 else y, "y").reshape(y.shape)
     _require_length(targets, n_rows)
     return targets
+
+
+@contextmanager
+def _refusing_missing_values() -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        raise ValueError("y has missing values or mixes types: pass values of one type.") from error
 
 
 def _require_given(y: Any) -> None:

@@ -12,10 +12,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from tqdm.auto import tqdm
 
-from .._base.checks import check_choice, check_real, check_verbose, invalid, is_sequence
+from .._base.checks import check_choice, check_verbose, invalid, is_sequence
 from .._base.inputs import dense
 from .._base.parallel import check_n_jobs, run_tasks
 from .._base.types import Array, MatrixLike
+from ..kernel_class.estimators import check_bound
 from ..kernel_class.expansion import require_gram_memory
 from ..network.realisation import layer_widths
 from ..network.settings import Settings
@@ -91,7 +92,7 @@ def compare(
     widths = _listed("widths", widths, _CONVOLUTION_WIDTHS if has_grid else _WIDTHS)
     widest = [max(layer_widths(architecture, width)) for width in widths]
     given = _listed("norm_bounds", norm_bounds, _NORM_BOUNDS)
-    bounds = [check_real("norm_bounds", bound, 0, 1e100) for bound in given]
+    bounds = [check_bound("norm_bounds", bound) for bound in given]
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
         raise invalid("scoring", scoring, "one scorer: a name, a callable or None")
     scorer, n_jobs = check_scoring(model, scoring), check_n_jobs(n_jobs)

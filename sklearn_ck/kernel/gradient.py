@@ -79,11 +79,8 @@ def _backward(architecture: Architecture, inputs: Nodes) -> tuple[Array, dict[in
     by_theta[wiring.output] += 1
     by_bias = {}
     for i, mean, _ in reversed(steps):
-        layer, beta, dual = (
-            wiring.layers[i],
-            architecture.biases[i],
-            architecture.activations[i]._dual,
-        )
+        layer, beta = wiring.layers[i], architecture.biases[i]
+        dual = architecture.activations[i]._dual
         below, above, carried = add_bias(mean, beta)
         slope = dual.slope(below, above)
         by_rho = by_kappa.pop(i) * slope

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._base.types import Array
-from ..losses import Loss, SquaredError
+from ..losses import Loss, ProximalLoss
 from .spectrum import THREADED_ROWS, decompose, noise_level, weighted
 
 _CHECK_EVERY = 10
@@ -89,7 +89,7 @@ class Ball:
         self, bound: float, tol: float, max_iter: int, target: float = math.inf
     ) -> tuple[Array, float, Floor, int]:
         """Stop at a gap of `tol`, or of a tenth of the certified distance above `target`."""
-        if isinstance(self._loss, SquaredError):
+        if not isinstance(self._loss, ProximalLoss):
             return self._least_squares(bound)
         z, slope, step = self._z, self._slope, self._step or bound
         best, least, floor = np.zeros((len(self._values), z.shape[1])), math.inf, Floor()

@@ -26,6 +26,11 @@ TOL = 1e-4
 MAX_ITER = 10_000
 
 
+def check_bound(name: str, value: Any) -> float:
+    """Return a radius M whose square is well within the floats' range."""
+    return check_real(name, value, 1e-50, 1e50)
+
+
 class _KernelClass(KernelExpansion):
     kernel: Kernel | None
     norm_bound: float
@@ -38,17 +43,17 @@ class _KernelClass(KernelExpansion):
     _losses: tuple[str, ...]
 
     def _solve(self, X: Matrix, y: Array, code: Code, weights: Array) -> None:
-        kernel, bound = (
-            check_kernel(self.kernel),
-            check_real("norm_bound", self.norm_bound, 0, 1e100),
-        )
+        kernel, bound = check_kernel(self.kernel), check_bound("norm_bound", self.norm_bound)
         loss = make_loss(check_choice("loss", self.loss, self._losses), code.multiclass)
         exact = check_choice("solver", self.solver, ("exact", "sgd")) == "exact"
         tol, max_iter = check_real("tol", self.tol), check_int("max_iter", self.max_iter)
         rows = np.flatnonzero(weights)
         n_steps = max(20 * len(rows), 10_000) if self.n_steps is None else self.n_steps
         n_steps, rng = check_int("n_steps", n_steps), check_seed(self.random_state)
-        problem = full_gram(kernel, X[rows], 4 if exact else 1), weights[rows], code.encode(y[rows])
+        targets = code.encode(y[rows])
+        if np.abs(targets).max() > 1e100:
+            raise ValueError("The loss overflows on targets this large: pass normalize_y=True.")
+        problem = full_gram(kernel, X[rows], 4 if exact else 1), weights[rows], targets
         if exact:
             solution = Ball(*problem, loss).solve(bound, tol, max_iter)
         else:

@@ -39,7 +39,8 @@ def gram(kernel: Kernel, X: Matrix, Y: Matrix | None = None) -> Array:
     """Return a finite Gram matrix."""
     if isinstance(kernel, SkeletonKernel):
         return kernel(X, Y)
-    result = kernel(as_input(kernel, X), None if Y is None else as_input(kernel, Y))
+    # Always with two arguments, as in prediction: a WhiteKernel term tells the two forms apart.
+    result = kernel(as_input(kernel, X), as_input(kernel, X if Y is None else Y))
     if not np.isfinite(result.sum()):
         raise ValueError(
             f"kernel={kernel!r} gives NaN or infinity on these rows: scale them first."

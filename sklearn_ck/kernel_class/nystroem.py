@@ -28,6 +28,8 @@ def choose_landmarks(
     rows = problem.draw(count, rng)
     matrix = gram(problem.kernel, problem.X[rows])
     tol = 1e-11 * matrix.diagonal().max()
+    if not tol > 0:
+        raise invalid("kernel", problem.kernel, "one that is not zero on these rows")
     factor, pivots, rank, _ = linalg.lapack.dpstrf(matrix.T, tol=tol, lower=True, overwrite_a=True)
     return rows[pivots[:rank] - 1], np.asfortranarray(np.tril(factor[:rank, :rank]))
 
@@ -85,6 +87,7 @@ def _cross_validated_alpha(problem: Problem, values: Array, projections: Array) 
     alphas = ALPHAS * values.sum() / len(problem)
     shifted = values[:, None] + alphas
     total = np.einsum("i,ij,ij->", problem.weights, problem.targets, problem.targets)
-    explained = np.square(projections).sum(axis=1) @ ((shifted + alphas) / shifted**2)
+    norms = np.hypot.reduce(np.abs(projections), axis=1)[:, None]  # Weights may be of any size.
+    explained = (np.square(norms / shifted) * (shifted + alphas)).sum(axis=0)
     freedom = len(problem) - values @ (1 / shifted)
     return best_alpha(alphas, np.maximum(total - explained, 1e-12 * total) / freedom**2)

@@ -65,10 +65,8 @@ def projected_sgd(
         total += coef
     coef = total / n_steps
     scores = gram @ coef
-    mean, pull = (
-        loss.mean(scores, targets, weights),
-        weights[:, None] * loss.gradient(scores, targets),
-    )
+    mean = loss.mean(scores, targets, weights)
+    pull = weights[:, None] * loss.gradient(scores, targets)
     floor = Floor(mean - np.vdot(pull, scores), kernel_norm(gram, pull)).at(bound)
     return Solution(coef, kernel_norm(gram, coef), mean, mean - max(float(floor), 0), n_steps)
 

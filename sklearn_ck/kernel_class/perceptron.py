@@ -80,10 +80,8 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
             This estimator.
         """
         with all_or_nothing(self):
-            kernel, margin = (
-                check_kernel(self.kernel),
-                check_real("margin", self.margin, closed=True),
-            )
+            kernel = check_kernel(self.kernel)
+            margin = check_real("margin", self.margin, closed=True)
             max_iter = check_int("max_iter", self.max_iter)
             X = check_estimator_rows(self, X, reset=True)
             labels = check_labels(y, X.shape[0], multilabel=False)

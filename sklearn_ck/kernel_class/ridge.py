@@ -78,7 +78,7 @@ class _Ridge(KernelExpansion):
         self._keep_expansion(kernel, X, rows[fit.support], coef)
         self.intercept_ = mean.reshape(shape)[()]
         self.alpha_, self.residual_, self.n_iter_ = fit.alpha, fit.residual, fit.n_iter
-        energy = np.einsum("ij,ij->j", fit.coef, problem.targets[fit.support])
+        energy = np.einsum("ij,ij->j", fit.coef, problem.targets[fit.support]) + fit.omitted
         return unit * np.sqrt(np.maximum(energy, 0) / len(fit.coef))
 
     def _solve(self, problem: Problem) -> tuple[str, Fit]:

@@ -21,10 +21,9 @@ ALPHAS = np.logspace(-9, 4, 79)
 def leave_one_out_alpha(problem: Problem) -> float:
     """Return the alpha with the least leave-one-out squared error.
 
-    With A = √W·K·√W + αI, row i's weighted error is (A⁻¹√W·y)ᵢ/(A⁻¹)ᵢᵢ. Equal rows are left out
-    together, or each would vouch for its twin and favour interpolation.
+    With A = √W·K·√W + αI, row i's weighted error is (A⁻¹√W·y)ᵢ/(A⁻¹)ᵢᵢ.
     """
-    problem, _ = problem.merged()
+    problem = problem.without_copies()
     with one_blas_thread():
         values, vectors = decompose(_system(problem.kernel, problem.X, problem.weights, 4), False)
         alphas = ALPHAS * (values.mean() or 1)
@@ -59,7 +58,9 @@ def solve_exact(problem: Problem, alpha: float) -> Fit:
             stacklevel=4,
         )
     coef = (u / merged.roots)[groups] * problem.weights[:, None]  # Equal rows share by weight.
-    return Fit(np.arange(len(problem)), coef, alpha + jitter, residual)
+    scatter = problem.weights @ np.square(problem.targets - merged.targets[groups])
+    alpha += jitter
+    return Fit(np.arange(len(problem)), coef, alpha, residual, omitted=scatter / (alpha or np.inf))
 
 
 def posterior_variance(

@@ -46,6 +46,11 @@ def solve_iterative(
             error, n_iter = relative_norm(residual, right), n_iter + 1
             bar.set_postfix(residual=error, refresh=False)
             bar.update()
+    if not error <= tol and alpha < 1e-10 * problem.weights.max():
+        raise ValueError(
+            f"The system is singular at alpha={alpha:g}, where the residual stays at {error:.3g}: "
+            "pass a larger alpha, or alpha='auto'."
+        )
     if error > tol:
         warnings.warn(
             f"The relative residual is {error:.3g} after max_iter={max_iter} passes, above "

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._base.inputs import dense
 from .._base.types import Array, Matrix
 
 
@@ -52,6 +53,15 @@ class Problem:
         firsts = np.unique(groups, return_index=True)[1]
         return Problem(self.kernel, self.X[firsts], targets, weights), groups
 
+    def without_copies(self) -> Problem:
+        """Merge equal rows if they are copies, which in leave-one-out would vouch for each other.
+
+        Copies, as from resampling, are a few repeats of rows with a continuous feature. Other
+        repeats are observations in their own right, and new rows will repeat them too.
+        """
+        merged, _ = self.merged()
+        return merged if len(self) <= 5 * len(merged) and _has_continuous_column(merged.X) else self
+
 
 class Fit(NamedTuple):
     """A solver's answer: h = Σ coefᵢ·κ(X[supportᵢ], ·)."""
@@ -61,6 +71,8 @@ class Fit(NamedTuple):
     alpha: float
     residual: float
     n_iter: int = 1
+    #: What yᵀ·coef lacks of yᵀ(K + αW⁻¹)⁻¹y, for each output, where equal rows were merged.
+    omitted: Array | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,13 @@ class Resources:
 def relative_norm(residual: Array, right: Array) -> float:
     """Return ‖residual‖/‖right‖, and zero if both vanish."""
     return float(np.linalg.norm(residual) / (np.linalg.norm(right) or 1))
+
+
+def _has_continuous_column(X: Matrix) -> bool:
+    """Return whether some column tells nearly all of the first rows apart."""
+    sample = np.sort(dense(X[:64][:, np.unique(X[:2].nonzero()[1])]), axis=0)
+    n_values = 1 + np.count_nonzero(sample[1:] != sample[:-1], axis=0)
+    return bool((n_values > 0.9 * len(sample)).any())
 
 
 def _row_keys(X: Matrix) -> list[bytes]:

@@ -15,8 +15,9 @@ THREADED_ROWS = 1500
 
 def decompose(matrix: Array, threaded: bool) -> tuple[Array, Array]:
     """Return the eigenvalues and eigenvectors of a semidefinite `matrix`, which is overwritten."""
+    driver = "evd" if len(matrix) > 1 else "ev"  # SciPy 1.11 fails on one row with "evd".
     with nullcontext() if threaded else one_blas_thread():
-        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
+        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver=driver)
     if values[0] < -1e-6 * abs(values[-1]):
         raise ValueError(
             f"The kernel is not positive semidefinite: its Gram matrix has the eigenvalue "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -237,12 +237,10 @@ class SkeletonNetClassifier(LossClassifier, SkeletonNet):
         resumes = self._resumes(partial)
         X = check_estimator_rows(self, X, reset=not resumes)
         labels = check_labels(y, X.shape[0])
+        classes = list(classes) if isinstance(classes, Set) else classes
         code = self._code if resumes else _first_code(labels, classes, partial)
-        if (
-            classes is not None
-            and not code.multilabel
-            and not np.array_equal(np.unique(classes), code.classes)
-        ):
+        listed = code.classes if classes is None or code.multilabel else np.unique(classes)
+        if not np.array_equal(listed, code.classes):
             raise invalid("classes", classes, f"those of the first call, {code.classes.tolist()}")
         indices, weights = code.indices(labels), check_sample_weight(sample_weight, len(labels))
         weights = code.weigh(self.class_weight, indices, weights)

@@ -171,19 +171,22 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         targets = check_targets(y, X.shape[0])
         weights = check_sample_weight(sample_weight, len(targets))
         code = TargetCode.of(targets, weights, normalize)
-        if resumes and code.n_outputs != self.n_outputs_:
-            raise ValueError(
-                f"y has {code.n_outputs} outputs, but the fitted network has {self.n_outputs_}: "
-                "pass as many, or call fit with warm_start=False."
-            )
-        if resumes and partial:
-            if normalize != self._normalized:
-                raise invalid("normalize_y", normalize, "the value of the earlier calls")
-            code = (
-                self._code.merged(code, weights.sum() / (weights.sum() + self._weight_seen[0]))
-                if normalize
-                else self._code
-            )
+        if resumes:
+            code = self._resumed_code(code, weights.sum(), partial)
         self._train(Examples.of(X, targets, code, weights), partial)
         self._keep_code(code)
         self._normalized = normalize
+
+    def _resumed_code(self, new: TargetCode, weight: float, partial: bool) -> TargetCode:
+        """Return the scaling under which to go on, given that of the `new` targets alone."""
+        if new.n_outputs != self.n_outputs_:
+            raise ValueError(
+                f"y has {new.n_outputs} outputs, but the fitted network has {self.n_outputs_}: "
+                "pass as many, or call fit with warm_start=False."
+            )
+        if self.normalize_y != self._normalized:
+            raise invalid("normalize_y", self.normalize_y, "the value of the earlier calls")
+        if partial and self.normalize_y:
+            return self._code.merged(new, weight / (weight + self._weight_seen[0]))
+        # The weights mean nothing under another scaling, so keep it unless it is far off.
+        return self._code if self._code.suits(new) else new

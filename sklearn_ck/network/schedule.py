@@ -15,11 +15,17 @@ from .sgd import SGD
 _BOLDNESS = {
     SquaredError: 0.8,
     AbsoluteError: 0.8,
-    Logistic: 4.0,
-    Softmax: 4.0,
+    Logistic: 4.5,
+    Softmax: 4.5,
     Hinge: 2.0,
     CrammerSinger: 2.0,
 }
+
+#: The same for the noise of a small batch, which under any loss knocks ReLUs out for good.
+_NOISE_BOLDNESS = 0.5
+
+#: `partial_fit` on fewer rows than this lowers the automatic rate in proportion.
+_STEADY_ROWS = 8
 
 #: The ‖h‖² that the automatic rate expects: the hidden layers' curvature grows with it.
 _EXPECTED_SQUARED_NORM = 3.0
@@ -35,11 +41,12 @@ _STALL_STEPS = 200
 _PACE = 0.1
 
 
-def automatic_rate(sgd: SGD, probe: Examples, weight_spread: float) -> float:
+def automatic_rate(sgd: SGD, probe: Examples, weight_spread: float, zero_loss: float) -> float:
     """Return η′ = c / curvature, from the empirical kernel on the `probe` rows.
 
     A batch of m rows sees the top eigenvalue λ of that kernel over the number of rows, plus noise
     (mean diagonal − λ)/m. Unequal weights, whose mean square is `weight_spread`, add to the noise.
+    `zero_loss` is the loss of predicting zero.
     """
     network, settings, weights = sgd.network, sgd.settings, sgd.weights
     X, _, shares = probe.take(probe.rows)
@@ -52,10 +59,18 @@ def automatic_rate(sgd: SGD, probe: Examples, weight_spread: float) -> float:
     # Per unit of η′/max width, the prediction layer is r times as curved as the kernel, and a
     # hidden layer about fan-in·‖W_pred‖² times, where ‖W_pred‖² = ‖h‖²/r.
     r = network.n_components
-    prediction = _EXPECTED_SQUARED_NORM / r + (not settings.zero_prediction_layer)
+    squared_norm = _EXPECTED_SQUARED_NORM
+    if isinstance(sgd.loss, SquaredError):  # Large targets: all layers grow, and share the growth.
+        squared_norm *= max(zero_loss / probe.code.n_outputs, 1) ** (2 / 3)
+    prediction = squared_norm / r + (not settings.zero_prediction_layer)
     layers = r + (settings.train == "all") * network.fan_in * prediction
-    curvature = max(spectrum[-1] + noise, 1e-3) * layers / _BOLDNESS[type(sgd.loss)]
-    return float(max(network.widths) / (curvature + 2 * settings.norm_penalty * r))
+    curvature = max(spectrum[-1] / _BOLDNESS[type(sgd.loss)] + noise / _NOISE_BOLDNESS, 1e-3)
+    return float(max(network.widths) / (curvature * layers + 2 * settings.norm_penalty * r))
+
+
+def short_call_factor(settings: Settings, n_rows: int) -> float:
+    """Return the factor on the automatic rate for a `partial_fit` on so many rows."""
+    return min(n_rows / min(_STEADY_ROWS, settings.batch_size), 1)
 
 
 class Schedule:

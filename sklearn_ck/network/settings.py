@@ -35,7 +35,6 @@ class Settings:
     validation_fraction: float
     n_iter_no_change: float
     tol: float
-    warm_start: bool
     verbose: bool
 
     @classmethod
@@ -67,6 +66,5 @@ class Settings:
             validation_fraction=check_real("validation_fraction", model.validation_fraction, 0, 1),
             n_iter_no_change=patience if endless else check_int("n_iter_no_change", patience),
             tol=check_real("tol", model.tol, closed=True),
-            warm_start=check_bool("warm_start", model.warm_start),
             verbose=check_verbose(model.verbose),
         )

@@ -66,9 +66,8 @@ class SGD:
         y, shares = data.y[data.rows], data.weights[data.rows]
         if not np.isfinite(scores).all():
             return -np.inf, -np.inf
-        return data.code.score(scores, y, shares), -self.loss.mean(
-            scores, data.code.encode(y), shares
-        )
+        loss = self.loss.mean(scores, data.code.encode(y), shares)
+        return data.code.score(scores, y, shares), -loss
 
     def penalty(self, weights: Weights) -> float:
         """Return norm_penalty·r·‖W_pred‖²."""

@@ -16,6 +16,7 @@ from ..skeleton.architecture import ARGUMENTS, Architecture
 from .base import SkeletonModel, working_dtype
 from .examples import Examples
 from .realisation import Realisation, Weights
+from .schedule import short_call_factor
 from .settings import Settings
 from .sgd import SGD
 from .training import Training
@@ -39,6 +40,7 @@ class SkeletonNet(SkeletonModel):
     t_: int
     _seed: int
     _requested_rate: float | None
+    _full_rate: float
     _reference_loss: float
 
     def representation(self, X: MatrixLike, at: str = "trained") -> Array:
@@ -94,7 +96,7 @@ class SkeletonNet(SkeletonModel):
 
     def _resumes(self, partial: bool) -> bool:
         """Return whether this call continues from fitted weights."""
-        return (partial or check_bool("warm_start", self.warm_start)) and hasattr(self, "coefs_")
+        return (check_bool("warm_start", self.warm_start) or partial) and hasattr(self, "coefs_")
 
     def _train(self, data: Examples, partial: bool) -> None:
         settings, resumes = Settings.of(self), self._resumes(partial)
@@ -114,21 +116,25 @@ class SkeletonNet(SkeletonModel):
         self._weight_seen: tuple[float, int] = before[0] + data.total_weight, before[1] + len(data)
         rng = np.random.default_rng([self._seed, self.n_steps_, 1])
         sgd = SGD(network, Weights.pack(self.coefs_, self.intercepts_), loss, settings, rng)
-        rate = settings.learning_rate
+        rate, validation = settings.learning_rate, None
+        factor = short_call_factor(settings, len(data)) if partial and rate is None else 1.0
         if streams and rate == self._requested_rate and (rate is None or settings.adaptive):
-            rate = self.learning_rate_
+            rate = self._full_rate
+        if settings.early_stopping:  # A warm start on the same rows holds the same ones out.
+            splitter = np.random.default_rng([self._seed, 0, 2])
+            data, validation = data.split(settings.validation_fraction, splitter)
         mean_weight = self._weight_seen[0] / self._weight_seen[1] if streams else None
-        run = Training(sgd, data, rate, mean_weight, self._reference_loss if streams else None)
+        reference = self._reference_loss if streams else None
+        run = Training(sgd, data, validation, rate, factor, mean_weight, reference)
         self._record(sgd, run, self._run(run, settings, partial), streams)
-        self._held_out = np.setdiff1d(data.rows, run.data.rows) if settings.early_stopping else None
+        self._full_rate = self.learning_rate_ / factor
+        self._held_out = None if validation is None else validation.rows
 
     def _initialise(self, network: Realisation, data: Examples, settings: Settings) -> None:
         dtype, n_outputs = working_dtype(data.X), data.code.n_outputs
-        batch = (
-            settings.batch_size
-            if settings.sampling == "iid"
-            else min(settings.batch_size, len(data))
-        )
+        batch = settings.batch_size
+        if settings.sampling != "iid":
+            batch = min(batch, len(data))
         network.require_memory(dtype, n_outputs, _COPIES, batch)
         self._keep_network(network)
         self._seed = self._draw_seed()
@@ -155,13 +161,8 @@ class SkeletonNet(SkeletonModel):
                 raise
             warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
             return run.result_so_far()
-        if not (partial or run.converged or settings.n_steps):
-            warnings.warn(
-                f"Training reached max_iter={settings.max_iter} epochs before it converged: "
-                "raise max_iter.",
-                ConvergenceWarning,
-                stacklevel=5,
-            )
+        if not (partial or settings.n_steps) and (complaint := run.complaint()):
+            warnings.warn(complaint, ConvergenceWarning, stacklevel=5)
         return run.result()
 
     def _record(self, sgd: SGD, run: Training, weights: Weights, streams: bool) -> None:

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
 from .._base.memory import slices
+from .._base.targets import TargetCode
 from .examples import Examples
 from .realisation import Weights
 from .schedule import Schedule, automatic_rate
@@ -22,22 +23,22 @@ _MAX_ROLLBACKS = 100
 class Training:
     """One call of `fit` or `partial_fit`.
 
-    `rate` is None to choose it. `reference` is the loss of an untrained network on earlier data,
-    if this call continues a stream.
+    `rate` is multiplied by `factor`, and is None to choose it. `reference` is the loss of an
+    untrained network on earlier data, if this call continues a stream.
     """
 
     def __init__(
         self,
         sgd: SGD,
         data: Examples,
+        validation: Examples | None,
         rate: float | None,
-        mean_weight: float | None = None,
-        reference: float | None = None,
+        factor: float,
+        mean_weight: float | None,
+        reference: float | None,
     ) -> None:
-        self._sgd, self._settings, self._validation = sgd, sgd.settings, None
-        if sgd.settings.early_stopping:
-            data, self._validation = data.split(sgd.settings.validation_fraction, sgd.rng)
-        self.data, self._mean_weight = data, mean_weight or data.total_weight / len(data)
+        self._sgd, self._settings, self._validation = sgd, sgd.settings, validation
+        self._data, self._mean_weight = data, mean_weight or data.total_weight / len(data)
         self._probe = data.sample(_PROBE_ROWS, sgd.rng)
         zero, spread = self._survey(data)
         self.reference = max(zero, self._survey(self._probe)[0], reference or 0)
@@ -46,14 +47,14 @@ class Training:
         cap = math.inf if reference is None or self._settings.adaptive else 30 * self.reference
         self._cap, self._level = cap, max(self.reference, min(self.initial_loss, cap))
         n_batches = -(-len(data) // self._settings.batch_size)
-        rate = rate or automatic_rate(sgd, self._probe, spread if n_batches > 1 else 1)
-        self.schedule = Schedule(self._settings, rate, n_batches, self.reference)
+        rate = rate or automatic_rate(sgd, self._probe, spread if n_batches > 1 else 1, zero)
+        self.schedule = Schedule(self._settings, factor * rate, n_batches, self.reference)
         self._n_epochs = self._settings.max_iter
         if self._settings.n_steps is not None:
             self._n_epochs = -(-self._settings.n_steps // n_batches)
         self.losses: list[float] = []
         self.validation_scores: list[float] = []
-        self.converged = False
+        self._converged = False
         self._rollbacks = 0
         self._safe, self._safe_loss = sgd.weights.copy(), math.inf
         self._chosen: Weights | None = None
@@ -63,10 +64,21 @@ class Training:
         """Train until the settings say to stop."""
         bar = tqdm(total=self._n_epochs, unit="epoch", disable=not progress)
         with bar, np.errstate(all="ignore"), self._sgd.network.threads(self._settings.batch_size):
-            while not self.converged and len(self.losses) < self._n_epochs:
+            while not self._converged and len(self.losses) < self._n_epochs:
                 if self._epoch():
                     bar.set_postfix(loss=self.losses[-1], rate=self.schedule.rate, refresh=False)
                     bar.update()
+
+    def complaint(self) -> str | None:
+        """Return what is wrong with a run that was meant to converge."""
+        regression = isinstance(self._data.code, TargetCode)
+        if regression and self.losses[-1] > 0.9 * self.reference > 100 * self._data.code.n_outputs:
+            return (
+                "The network learned next to nothing of targets this large: pass normalize_y=True."
+            )
+        if self._converged:
+            return None
+        return f"Training did not converge within max_iter={self._n_epochs} epochs: raise max_iter."
 
     def result(self) -> Weights:
         """Return the weights to keep."""
@@ -83,7 +95,7 @@ class Training:
         sgd, settings = self._sgd, self._settings
         start, counts = sgd.weights.copy(), (sgd.n_steps, sgd.n_rows)
         limit = None if settings.n_steps is None else settings.n_steps - sgd.n_steps
-        loss = sgd.epoch(self.data, self.schedule.rate, self._mean_weight, limit)
+        loss = sgd.epoch(self._data, self.schedule.rate, self._mean_weight, limit)
         stands = not self._blew_up(loss)
         if stands:
             if loss < self._safe_loss:  # The weights that led into a good epoch are proven.
@@ -96,7 +108,7 @@ class Training:
             self._roll_back()
             return False
         self.losses.append(loss)
-        self.converged = self._judge() or (stalled and self._stops_on_loss)
+        self._converged = self._judge() or (stalled and self._stops_on_loss)
         return True
 
     @property
@@ -111,7 +123,7 @@ class Training:
             )
 
         if exceeds() and not self.losses and not self._rollbacks:  # The probe may miss outliers.
-            whole = self._sgd.objective(self.data, self._safe)
+            whole = self._sgd.objective(self._data, self._safe)
             self._level = max(self._level, min(whole, self._cap))
         return exceeds()
 
@@ -148,7 +160,7 @@ class Training:
             return False
         weights = sgd.average()
         if held is None:
-            merit = 0.0, -sgd.objective(self.data, weights)
+            merit = 0.0, -sgd.objective(self._data, weights)
         else:
             merit = sgd.validate(held, weights)
             self.validation_scores.append(merit[0])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import LinearConstraint, NonlinearConstraint, minimize
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process.kernels import RBF, DotProduct
+from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
@@ -122,3 +122,9 @@ def test_both_sides_share_a_grid_search():
     search = GridSearchCV(Pipeline([("model", models[0])]), {"model": models}, cv=2)
     search.fit(*task(models[0], n=120, n_classes=2))
     assert search.cv_results_["mean_test_score"].min() > 0.7
+
+
+def test_the_loss_is_that_of_the_predictions_under_a_white_kernel():
+    X, y = task(KernelClassRegressor())
+    model = KernelClassRegressor(RBF() + WhiteKernel(), 3, normalize_y=False).fit(X, y)
+    assert model.loss_ == pytest.approx(np.mean((model.predict(X) - y) ** 2))

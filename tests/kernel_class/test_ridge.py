@@ -121,3 +121,23 @@ def test_workers_change_nothing(solver):
     parallel = clone(model).set_params(n_jobs=2).fit(X, y)
     assert_array_equal(parallel.support_, model.fit(X, y).support_)
     assert_allclose(parallel.predict(NEW), model.predict(NEW), rtol=1e-8)
+
+
+@pytest.mark.parametrize("solver", ["exact", "nystroem"])
+def test_repeats_among_discrete_features_are_observations(solver):
+    bits = (rows(400, 6) > 0).astype(float)
+    parity, levels = bits.sum(axis=1) % 2, np.arange(300) % 100
+    assert ConjugateRidgeClassifier(solver=solver).fit(bits, parity).score(bits, parity) == 1
+    one_hot, y = sparse.csr_array(np.eye(100)[levels]), np.sin(levels) + 0.1 * rows(300, 1)[:, 0]
+    assert ConjugateRidge(solver=solver).fit(one_hot, y).score(one_hot, y) > 0.95
+
+
+def test_the_noise_counts_the_scatter_among_equal_rows():
+    X = np.linspace(-2, 2, 10).repeat(40)[:, None]
+    model = ConjugateRidge().fit(X, np.sin(X[:, 0]) + 0.5 * rows(400, 1)[:, 0])
+    assert model.noise_std_ == pytest.approx(0.5, rel=0.1)
+
+
+def test_the_iterative_solver_refuses_a_singular_system():
+    with pytest.raises(ValueError, match="singular at alpha=0"):
+        ConjugateRidge(alpha=0, solver="iterative").fit(NEW.repeat(3, axis=0), np.arange(60) % 7)

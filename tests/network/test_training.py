@@ -1,5 +1,7 @@
 """The arguments that shape a training run."""
 
+import copy
+
 import numpy as np
 import pytest
 from joblib import Parallel, delayed
@@ -202,3 +204,40 @@ def test_memory_does_not_follow_rows_times_width():
 def test_sparse_rows_are_never_densified_whole():
     wide = sparse.eye(2000, 20_000, format="csr")
     assert peak_bytes(lambda: classifier(max_iter=1).fit(wide, np.arange(2000) % 2)) < 40e6
+
+
+def test_single_rows_do_not_kill_the_relus():
+    digits, labels = load_digits(return_X_y=True)
+    digits, model = scale(digits), classifier(width="auto")
+    model.partial_fit(digits[:32], labels[:32], classes=set(labels))
+    for i in range(32, 300):
+        model.partial_fit(digits[i : i + 1], labels[i : i + 1])
+    assert np.mean(model.representation(digits) > 0) > 0.3 and model.score(digits, labels) > 0.7
+
+
+def test_large_unscaled_targets_are_learned_or_reported():
+    y = 1000 * (Y + 5)
+    assert regressor(width=64, normalize_y=False).fit(X, y).score(X, y) > 0.6
+    with pytest.warns(ConvergenceWarning, match="normalize_y=True"):
+        regressor(normalize_y=False, loss="absolute_error").fit(X, 1e20 * y)
+
+
+def test_float32_rows_do_not_round_far_off_targets():
+    single = X.astype(np.float32)
+    assert regressor().fit(single, Y).predict(single).dtype == np.float32
+    assert regressor().fit(single, Y + 1.7e9).score(single, Y + 1.7e9) > 0.6
+
+
+def test_a_warm_start_keeps_the_scaling_unless_it_is_far_off():
+    model = regressor(warm_start=True).fit(X, Y)
+    before, nudged = (
+        model.predict(X),
+        copy.deepcopy(model).set_params(learning_rate=1e-12, n_steps=1),
+    )
+    assert_allclose(nudged.fit(X[Y > 1], Y[Y > 1]).predict(X), before)
+    assert model.fit(X, 1e6 * Y).score(X, 1e6 * Y) > 0.6
+
+
+def test_a_warm_start_holds_the_same_rows_out():
+    model = regressor(warm_start=True, early_stopping=True)
+    assert_array_equal(model.fit(X, Y)._held_out, model.fit(X, Y)._held_out)
