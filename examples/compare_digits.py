@@ -51,6 +51,7 @@ print(result, "\n\nOn the same folds:")
 
 kernel = network.conjugate_kernel()
 others = {
+    "The network at its default widths": network,
     "SVC, conjugate kernel": SVC(kernel=kernel, C=10),
     "KernelRidge, conjugate kernel": KernelRidgeOnClasses(kernel),
     "SVC, RBF kernel": SVC(C=10),
@@ -59,14 +60,16 @@ others = {
 scores = {}
 for name, model in others.items():
     scores[name] = cross_val_score(make_pipeline(StandardScaler(), model), X, y, **shared)
-    print(f"{name:<30} {scores[name].mean():.4f} +- {scores[name].std():.4f}")
+    print(f"{name:<34} {scores[name].mean():.4f} +- {scores[name].std():.4f}")
 
 if find_spec("matplotlib"):
     _, panel = result.plot()
-    for (name, values), style in zip(scores.items(), ["--", "-.", "--", "-."], strict=True):
-        colour = "#009E73" if "conjugate" in name else "grey"
-        panel.axhline(values.mean(), color=colour, linestyle=style, linewidth=1, label=name)
-    panel.legend(frameon=False, fontsize="small")
+    styles = [("#D55E00", "--"), ("#009E73", "--"), ("#009E73", ":"), ("grey", "--"), ("grey", ":")]
+    lines = [
+        panel.axhline(values.mean(), color=colour, linestyle=dashes, linewidth=1.2)
+        for values, (colour, dashes) in zip(scores.values(), styles, strict=True)
+    ]
+    panel.figure.legend(lines, scores, loc="outside lower center", ncols=5, fontsize="small")
     panel.figure.savefig(args.output, dpi=110)
     print(f"\nWrote {args.output}")
 else:

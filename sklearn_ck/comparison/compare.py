@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 
 from .._base.checks import check_choice, check_verbose, invalid, is_sequence
 from .._base.inputs import dense
-from .._base.parallel import check_n_jobs, run_tasks
+from .._base.parallel import Workers, check_n_jobs
 from .._base.types import Array, MatrixLike
 from ..kernel_class.estimators import check_bound
 from ..kernel_class.expansion import require_gram_memory
@@ -105,11 +105,12 @@ def compare(
     require_gram_memory(max(len(train) for train, _ in splits), 5)
 
     total = len(splits) * (len(widths) + 2)
-    with tqdm(total=total, desc="compare", disable=not check_verbose(verbose)) as bar:
+    bar = tqdm(total=total, desc="compare", disable=not check_verbose(verbose))
+    with bar, Workers(n_jobs) as workers:
 
         def run(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[Any]:
             results = []
-            for result in run_tasks(function, tasks, n_jobs):
+            for result in workers.run(function, tasks):
                 results.append(result)
                 bar.update()
             return results

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._base.types import Array
 from ..losses import Loss, ProximalLoss
-from .spectrum import THREADED_ROWS, decompose, noise_level, weighted
+from .spectrum import decompose, noise_level, weighted
 
 _CHECK_EVERY = 10
 _RELAXATION = 1.7
@@ -50,7 +50,7 @@ class Ball:
 
     def __init__(self, gram: Array, weights: Array, targets: Array, loss: Loss) -> None:
         self._weights, self._targets, self._loss = weights / weights.sum(), targets, loss
-        values, vectors = decompose(weighted(gram, self._weights), len(gram) > THREADED_ROWS)
+        values, vectors = decompose(weighted(gram, self._weights))
         first = np.searchsorted(values, noise_level(values), side="right")
         self._values, self._vectors = values[first:, None], vectors[:, first:]
         self._roots = np.sqrt(self._weights)[:, None]

@@ -9,19 +9,19 @@ from tqdm.auto import tqdm
 
 from .._base.checks import invalid
 from .._base.memory import MEGABYTE, slices
-from .._base.parallel import run_tasks
+from .._base.parallel import Workers
 from .._base.types import Array, Matrix
 from .expansion import gram
 from .ridge_exact import ALPHAS, best_alpha
 from .ridge_problem import Fit, Problem, Resources, relative_norm
-from .spectrum import THREADED_ROWS, decompose, noise_level
+from .spectrum import decompose, noise_level
 
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
 _MAX_TASKS = 64
 
 
-def choose_landmarks(
+def _choose_landmarks(
     problem: Problem, count: int, rng: np.random.RandomState
 ) -> tuple[Array, Array]:
     """Draw rows, drop those that the others span, and return them with their Cholesky factor."""
@@ -34,7 +34,7 @@ def choose_landmarks(
     return rows[pivots[:rank] - 1], np.asfortranarray(np.tril(factor[:rank, :rank]))
 
 
-def features(kernel: Kernel, X: Matrix, landmarks: Matrix, factor: Array) -> Array:
+def _features(kernel: Kernel, X: Matrix, landmarks: Matrix, factor: Array) -> Array:
     """Return L⁻¹·κ(landmarks, X): a column per row, whose inner products approximate κ."""
     cross = gram(kernel, X, landmarks).T
     return linalg.solve_triangular(factor, cross, lower=True, overwrite_b=True, check_finite=False)
@@ -48,19 +48,19 @@ def solve_nystroem(
     if count is not None and min(count, len(problem)) > most:
         needed = math.ceil(8 * _SQUARES_HELD * count**2 / 0.7 / MEGABYTE)
         raise invalid("n_components", count, f"at most {most}, or memory_budget={needed}")
-    rows, factor = choose_landmarks(problem, count or min(_DEFAULT_LANDMARKS, most), resources.rng)
+    rows, factor = _choose_landmarks(problem, count or min(_DEFAULT_LANDMARKS, most), resources.rng)
     block = min(resources.numbers(0.1) // (len(rows) + 1), 8192)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
     landmarks = problem.X[rows]
     tasks = [(problem[part], landmarks, factor, block) for part in parts]
     normal, right = np.zeros_like(factor), np.zeros((len(rows), problem.targets.shape[1]))
-    results = run_tasks(_normal_equations, tasks, resources.n_jobs)
-    for more_normal, more_right in tqdm(
-        results, "Nyström", len(tasks), disable=not resources.verbose
-    ):
-        normal += more_normal
-        right += more_right
-    values, vectors = decompose(normal.copy(), len(rows) > THREADED_ROWS)
+    bar = tqdm(desc="Nyström", total=len(tasks), disable=not resources.verbose)
+    with bar, Workers(resources.n_jobs) as workers:
+        for more_normal, more_right in workers.run(_normal_equations, tasks):
+            normal += more_normal
+            right += more_right
+            bar.update()
+    values, vectors = decompose(normal.copy())
     projections = vectors.T @ right
     alpha = _cross_validated_alpha(problem, values, projections) if alpha is None else alpha
     v = vectors @ (projections / np.maximum(values + alpha, noise_level(values))[:, None])
@@ -74,7 +74,7 @@ def _normal_equations(
     normal, right = np.zeros_like(factor), np.zeros((len(factor), problem.targets.shape[1]))
     for rows in slices(len(problem), block):
         part = problem[rows]
-        phi = features(part.kernel, part.X, landmarks, factor)
+        phi = _features(part.kernel, part.X, landmarks, factor)
         phi *= part.roots.T
         normal = linalg.blas.dsyrk(1.0, phi, 1.0, normal, overwrite_c=True)
         right += linalg.blas.dgemm(1.0, phi, part.roots * part.targets)

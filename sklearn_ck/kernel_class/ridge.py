@@ -29,7 +29,7 @@ from .ridge_problem import Fit, Problem, Resources
 #: The best alpha is a ratio of noise to signal, which hardly depends on their number.
 _VALIDATED_ROWS = 1500, 3000
 
-#: Beyond this many rows, conjugate gradients are faster than Cholesky's method.
+#: Beyond this many rows, sweeps of Gauss–Seidel are about as fast as Cholesky's method.
 _EXACT_ROWS = 10_000
 
 
@@ -136,7 +136,7 @@ class ConjugateRidge(ScoreRegressor, _Ridge):
     tol : float, optional
         The relative residual at which "iterative" stops. None is 1e-3.
     max_iter : int, default=200
-        The most passes of "iterative". It warns if they do not reach `tol`.
+        The most sweeps of "iterative". It warns if they do not reach `tol`.
     n_jobs : int, optional
         The joblib workers that compute blocks for "iterative" and "nystroem". One process already
         uses every core, so this is for clusters.
@@ -154,7 +154,7 @@ class ConjugateRidge(ScoreRegressor, _Ridge):
     residual_ : float
         The relative residual of the linear system.
     n_iter_ : int
-        The passes over the kernel.
+        The sweeps of "iterative", and otherwise 1.
     intercept_ : float or ndarray of shape (n_outputs,)
         ȳ.
     noise_std_ : float or ndarray of shape (n_outputs,)
@@ -246,7 +246,7 @@ class ConjugateRidgeClassifier(ScoreClassifier, _Ridge):
     kernel, alpha, solver, memory_budget, n_components, max_iter, n_jobs, verbose, random_state
         As in `ConjugateRidge`.
     tol : float, optional
-        The relative residual at which "iterative" stops. None is 1e-2: the highest output settles
+        The relative residual at which "iterative" stops. None is 0.03: the highest output settles
         long before the outputs do.
 
     Attributes
@@ -265,7 +265,7 @@ class ConjugateRidgeClassifier(ScoreClassifier, _Ridge):
     True
     """
 
-    _default_tol = 1e-2
+    _default_tol = 0.03
 
     def fit(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None

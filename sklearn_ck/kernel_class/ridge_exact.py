@@ -1,7 +1,6 @@
 """Ridge with the whole Gram matrix in memory: the solution, its error bars, and leave-one-out."""
 
 import warnings
-from contextlib import nullcontext
 
 import numpy as np
 from scipy import linalg
@@ -12,7 +11,7 @@ from .._base.threads import one_blas_thread
 from .._base.types import Array, Matrix
 from .expansion import as_input, full_gram, gram
 from .ridge_problem import Fit, Problem, relative_norm
-from .spectrum import THREADED_ROWS, decompose, weighted
+from .spectrum import decompose, threads_for, weighted
 
 #: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.
 ALPHAS = np.logspace(-9, 4, 79)
@@ -25,7 +24,7 @@ def leave_one_out_alpha(problem: Problem) -> float:
     """
     problem = problem.without_copies()
     with one_blas_thread():
-        values, vectors = decompose(_system(problem.kernel, problem.X, problem.weights, 4), False)
+        values, vectors = decompose(_system(problem.kernel, problem.X, problem.weights, 4))
         alphas = ALPHAS * (values.mean() or 1)
         inverses = 1 / (values[:, None] + alphas)
         diagonals, errors = np.square(vectors) @ inverses, np.zeros(len(alphas))
@@ -45,7 +44,7 @@ def solve_exact(problem: Problem, alpha: float) -> Fit:
     right = merged.roots * merged.targets
     system = _system(merged.kernel, merged.X, merged.weights, 1)
     diagonal = system.diagonal().copy()
-    with nullcontext() if len(merged) > THREADED_ROWS else one_blas_thread():
+    with threads_for(len(merged)):
         factor, jitter = cholesky(system, alpha)
         u = linalg.cho_solve((factor, True), right, check_finite=False)
         np.fill_diagonal(factor, diagonal + alpha + jitter)  # Its other triangle is still K's.

@@ -1,15 +1,23 @@
-"""The exact ridge system by preconditioned conjugate gradients, without its Gram matrix."""
+"""The exact ridge system by randomised block Gauss–Seidel, without its Gram matrix.
+
+The system is (K + αW⁻¹)·a = y. A sweep deals the rows into random blocks, and solves each block
+exactly in turn, given the others. Block b meets each earlier block c twice: K[b, c] brings c's move
+into b's residual, and its transpose takes b's move back to c's. So a sweep ends with the true
+residual, and computes only half of K if those pieces can be held in between.
+"""
 
 import math
 import warnings
+from functools import partial
 
 import numpy as np
+from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import Kernel
 from tqdm.auto import tqdm
 
 from .._base.memory import slices
-from .._base.parallel import run_tasks
+from .._base.parallel import Workers
 from .._base.threads import one_blas_thread
 from .._base.types import Array, Matrix
 from ..kernel.gram import gram as skeleton_gram
@@ -17,8 +25,9 @@ from ..kernel.kernels import ConjugateKernel
 from ..kernel.tiles import is_steep
 from ..skeleton.architecture import Architecture
 from .expansion import gram
-from .preconditioner import Preconditioner
+from .ridge_exact import cholesky
 from .ridge_problem import Fit, Problem, Resources, relative_norm
+from .spectrum import threads_for, weighted
 
 #: The typical error of an entry whose inner product is taken in float32.
 _SINGLE_ERROR = 5e-8
@@ -27,69 +36,101 @@ _SINGLE_ERROR = 5e-8
 def solve_iterative(
     problem: Problem, alpha: float, tol: float, max_iter: int, resources: Resources
 ) -> Fit:
-    """Solve (√W·K·√W + αI)·u = √W·y for every output at once, to a relative residual of `tol`."""
-    roots, single = problem.roots, _single_is_safe(problem, alpha, tol)
-    right = roots * problem.targets
-    u, residual, direction = np.zeros_like(right), right.copy(), np.zeros_like(right)
-    error, energy, n_iter = relative_norm(residual, right), np.zeros(right.shape[1]), 0
-    with tqdm(desc="Conjugate gradients", unit="pass", disable=not resources.verbose) as bar:
-        precondition = Preconditioner(problem, alpha, resources)
+    """Solve for every output at once, to a relative residual of `tol`."""
+    n, right = len(problem), problem.roots * problem.targets
+    n_blocks = -(-n // min(math.isqrt(resources.numbers(0.15)), max(n // 4, 1024)))
+    single = _single_is_safe(problem, alpha, tol)
+    coef, residual = np.zeros_like(right), problem.targets.copy()
+    error, n_iter = relative_norm(right, right), 0
+    bar = tqdm(desc="Gauss-Seidel", unit="block", disable=not resources.verbose)
+    with bar, Workers(resources.n_jobs, shared=problem.X) as workers:
+        room = (1 + single) * resources.numbers(0.7) // (n // n_blocks + 1) ** 2
+        sweep = _Sweep(problem, alpha, single, workers, room if workers.serial else 0)
         while error > tol and n_iter < max_iter:
-            descent = precondition(residual)
-            energy, before = _dots(residual, descent), energy
-            direction = descent + _ratios(energy, before) * direction
-            image = roots * _product(problem, roots * direction, single, resources)
-            image += alpha * direction
-            length = _ratios(energy, _dots(direction, image))
-            u += length * direction
-            residual -= length * image
-            error, n_iter = relative_norm(residual, right), n_iter + 1
-            bar.set_postfix(residual=error, refresh=False)
-            bar.update()
-    if not error <= tol and alpha < 1e-10 * problem.weights.max():
-        raise ValueError(
-            f"The system is singular at alpha={alpha:g}, where the residual stays at {error:.3g}: "
-            "pass a larger alpha, or alpha='auto'."
-        )
+            blocks = [np.sort(b) for b in np.array_split(resources.rng.permutation(n), n_blocks)]
+            moves = np.zeros_like(coef)
+            for i, block in enumerate(blocks):
+                sweep.visit(block, blocks[:i], moves, residual)
+                bar.update()
+            coef += moves
+            error, n_iter = relative_norm(problem.roots * residual, right), n_iter + 1
+            bar.set_postfix(sweep=n_iter, residual=error)
     if error > tol:
         warnings.warn(
-            f"The relative residual is {error:.3g} after max_iter={max_iter} passes, above "
+            f"The relative residual is {error:.3g} after max_iter={max_iter} sweeps, above "
             f"tol={tol:g}: raise max_iter, memory_budget or alpha.",
             ConvergenceWarning,
             stacklevel=4,
         )
-    return Fit(np.arange(len(problem)), roots * u, alpha, error, n_iter)
+    return Fit(np.arange(n), coef, alpha, error, n_iter)
 
 
-def _product(problem: Problem, vectors: Array, single: bool, resources: Resources) -> Array:
-    """Return K·vectors. The blocks and the order of the sum do not depend on the workers."""
-    n = len(problem)
-    side = min(math.isqrt(resources.numbers(0.12)), max(n // 8, 1024))
-    strips = list(slices(n, side))
-    tasks = [(problem.kernel, problem.X, vectors, strip, side, single) for strip in strips]
-    result = np.zeros_like(vectors)
-    for part in run_tasks(_strip_product, tasks, resources.n_jobs):
-        result[n - len(part) :] += part
-    return result
+class _Sweep:
+    """Visits blocks. It holds up to `room` pieces of K, and leaves the others to the workers."""
+
+    def __init__(
+        self, problem: Problem, alpha: float, single: bool, workers: Workers, room: int
+    ) -> None:
+        self._problem, self._alpha, self._single = problem, alpha, single
+        self._workers, self._room = workers, room
+
+    def visit(self, block: Array, earlier: list[Array], moves: Array, residual: Array) -> None:
+        """Find the block's move, and bring its residual and the earlier blocks' up to date."""
+        source = self._problem.kernel, self._problem.X, self._single
+        near, far = earlier[: self._room], earlier[self._room :]
+        held = [_piece(*source, block, other) for other in near]
+
+        def products(vectors: list[Array], back: bool) -> list[Array]:
+            tasks = [
+                (*source, block, c, v, back) for c, v in zip(far, vectors[len(near) :], strict=True)
+            ]
+            here = map(partial(_times, back=back), held, vectors)
+            return [*here, *self._workers.run(_piece_times, tasks)]
+
+        residual[block] -= sum(products([moves[other] for other in earlier], back=False))
+        moves[block], residual[block] = self._solve(block, residual[block]), 0
+        changes = products([moves[block]] * len(earlier), back=True)
+        for other, change in zip(earlier, changes, strict=True):
+            residual[other] -= change
+
+    def _solve(self, block: Array, right: Array) -> Array:
+        part = self._problem[block]
+        system = _gram(part.kernel, part.X, None, self._single)
+        with threads_for(len(block)):
+            factor, jitter = cholesky(weighted(system, part.weights, out=system), self._alpha)
+            if jitter:
+                raise ValueError(
+                    f"The system is singular at alpha={self._alpha:g}: pass a larger alpha, or "
+                    "alpha='auto'."
+                )
+            u = linalg.cho_solve((factor, True), part.roots * right, check_finite=False)
+        return part.roots * u
 
 
-def _strip_product(
-    kernel: Kernel, X: Matrix, vectors: Array, rows: slice, side: int, single: bool
+def _gram(kernel: Kernel, X: Matrix, Y: Matrix | None, single: bool) -> Array:
+    if single:
+        return skeleton_gram(Architecture.of(kernel), False, X, Y, np.float32)
+    return gram(kernel, X, Y)
+
+
+def _piece(kernel: Kernel, X: Matrix, single: bool, rows: Array, columns: Array) -> Array:
+    piece = _gram(kernel, X[rows], X[columns], single)
+    return piece.astype(np.float32) if single else piece
+
+
+def _times(piece: Array, vectors: Array, back: bool) -> Array:
+    """Return piece·vectors, or pieceᵀ·vectors if `back`, summed in float64."""
+    strips = [(rows, piece[rows]) for rows in slices(len(piece), 2**18 // piece.shape[1])]
+    with one_blas_thread():  # Idle BLAS threads spin, and would slow the next piece's tiles.
+        if back:
+            return np.transpose(sum(vectors[rows].T @ strip for rows, strip in strips))
+        return np.concatenate([strip @ vectors for _, strip in strips])
+
+
+def _piece_times(
+    kernel: Kernel, X: Matrix, single: bool, rows: Array, columns: Array, vectors: Array, back: bool
 ) -> Array:
-    """Return the share of K·vectors of one strip of the upper triangle, and of its mirror image."""
-    result = np.zeros_like(vectors)
-    for columns in slices(len(vectors), side, rows.start):
-        left, right = X[rows], None if columns == rows else X[columns]
-        if single:
-            block = skeleton_gram(Architecture.of(kernel), False, left, right, np.float32)
-        else:
-            block = gram(kernel, left, right)
-        with one_blas_thread():  # Idle BLAS threads spin, and would slow the next block's tiles.
-            result[rows] += block @ vectors[columns]
-            if right is not None:
-                result[columns] += (vectors[rows].T @ block).T
-        del block
-    return result[rows.start :]
+    return _times(_piece(kernel, X, single, rows, columns), vectors, back)
 
 
 def _single_is_safe(problem: Problem, alpha: float, tol: float) -> bool:
@@ -99,12 +140,3 @@ def _single_is_safe(problem: Problem, alpha: float, tol: float) -> bool:
         return False
     noise = _SINGLE_ERROR * math.sqrt(len(problem)) * problem.weights.max()
     return noise <= alpha * min(tol / 2, 0.01) and not is_steep(Architecture.of(kernel))
-
-
-def _dots(a: Array, b: Array) -> Array:
-    return np.einsum("ij,ij->j", a, b)
-
-
-def _ratios(a: Array, b: Array) -> Array:
-    """Divide, giving zero for an output that is already solved."""
-    return np.divide(a, b, out=np.zeros_like(a), where=b > 0)

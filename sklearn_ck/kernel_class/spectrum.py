@@ -1,6 +1,7 @@
 """The eigendecomposition of a weighted Gram matrix."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -10,13 +11,18 @@ from .._base.types import Array
 
 #: LAPACK's threads meet at every column, so a busy core stalls them all. Smaller matrices gain too
 #: little from threads to be worth that risk.
-THREADED_ROWS = 1500
+_THREADED_ROWS = 1500
 
 
-def decompose(matrix: Array, threaded: bool) -> tuple[Array, Array]:
+def threads_for(n_rows: int) -> AbstractContextManager[Any]:
+    """Return the context in which to factor a matrix of that size."""
+    return nullcontext() if n_rows > _THREADED_ROWS else one_blas_thread()
+
+
+def decompose(matrix: Array) -> tuple[Array, Array]:
     """Return the eigenvalues and eigenvectors of a semidefinite `matrix`, which is overwritten."""
     driver = "evd" if len(matrix) > 1 else "ev"  # SciPy 1.11 fails on one row with "evd".
-    with nullcontext() if threaded else one_blas_thread():
+    with threads_for(len(matrix)):
         values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver=driver)
     if values[0] < -1e-6 * abs(values[-1]):
         raise ValueError(

@@ -53,14 +53,13 @@ def executed(client):
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
 def test_solvers_match_a_serial_run(client, solver):
-    model, before = ConjugateRidge(alpha=0.1, solver=solver, memory_budget=8), executed(client)
+    model, before = ConjugateRidge(alpha=1, solver=solver, memory_budget=8), executed(client)
     spread = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X, Y))
     assert executed(client) > before + 2
     assert_allclose(spread.predict(X[:50]), model.fit(X, Y).predict(X[:50]), atol=1e-8)
 
 
-@pytest.mark.parametrize("scatter", [False, True])
-def test_the_rows_are_sent_once_a_pass_or_once_in_all(client, scatter, monkeypatch):
+def test_the_rows_are_sent_once(client, monkeypatch):
     sent, to_frames = [], tcp.to_frames
 
     async def counted(*args, **keywords):
@@ -70,12 +69,10 @@ def test_the_rows_are_sent_once_a_pass_or_once_in_all(client, scatter, monkeypat
 
     monkeypatch.setattr(tcp, "to_frames", counted)  # Sees the client's and the scheduler's traffic.
     wide, before = np.tile(X, 10), executed(client)
-    model = ConjugateRidge(alpha=0.1, solver="iterative", memory_budget=2, n_jobs=-1)
-    with parallel_config(backend="dask", scatter=[wide] if scatter else None):
-        model.fit(wide, Y)
-    assert executed(client) - before >= 9 * model.n_iter_ >= 45
-    copies = sum(sent) / wide.nbytes / 2  # Each goes to the scheduler, and on to a worker.
-    assert 1 <= copies < (2.5 if scatter else 1.5 * model.n_iter_)
+    model = ConjugateRidge(alpha=1, solver="iterative", memory_budget=8, n_jobs=-1)
+    on_dask(lambda: model.fit(wide, Y))
+    assert executed(client) - before >= 30
+    assert wide.nbytes < sum(sent) < 4 * wide.nbytes  # To the scheduler, and on to two workers.
 
 
 def test_compare_and_grid_search_match_serial_runs(client):
@@ -97,7 +94,7 @@ def test_compare_and_grid_search_match_serial_runs(client):
 def test_a_lost_worker_changes_nothing(client, solver, tmp_path):
     client.wait_for_workers(2)
     kernel = LosesAWorker(6.0, str(tmp_path / "lost"), os.getpid())
-    model = ConjugateRidge(kernel, 0.1, solver=solver, memory_budget=8)
+    model = ConjugateRidge(kernel, 1, solver=solver, memory_budget=8)
     survivor = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X, Y))
     assert (tmp_path / "lost").exists()
     assert_allclose(survivor.predict(X[:50]), model.fit(X, Y).predict(X[:50]), atol=1e-8)

@@ -31,11 +31,15 @@ def noisy(n, d=4):
 @pytest.mark.parametrize("kernel", [ConjugateKernel(), NeuralTangentKernel(), RBF(0.5)], ids=repr)
 @pytest.mark.parametrize("solver", ["exact", "iterative", "nystroem"])
 def test_every_solver_matches_kernel_ridge(kernel, solver):
-    (X, y), weights = noisy(150), np.arange(150.0) % 4
+    (X, y), weights = noisy(240), np.arange(240.0) % 4
     X[1], y = X[2], np.c_[y, y**2]
     mean = np.average(y, axis=0, weights=weights)
     expected = KernelRidge(0.2, kernel=kernel).fit(X, y - mean, weights).predict(NEW) + mean
-    model = ConjugateRidge(kernel, 0.2, solver=solver, tol=1e-11).fit(X, y, weights)
+    budget = 1 if solver == "iterative" else 100  # Makes two blocks.
+    model = ConjugateRidge(
+        kernel, 0.2, solver=solver, tol=1e-11, memory_budget=budget, max_iter=999
+    )
+    model.fit(X, y, weights)
     assert_allclose(model.predict(NEW), expected, rtol=1e-8)
     assert model.residual_ < 1e-10
 
@@ -111,7 +115,7 @@ def test_large_scale_solvers_never_hold_the_gram_matrix(solver, capsys):
 
 def test_an_unreached_residual_is_reported():
     with pytest.warns(ConvergenceWarning, match="residual"):
-        ConjugateRidge(solver="iterative", tol=1e-12, max_iter=1).fit(*noisy(200))
+        ConjugateRidge(solver="iterative", tol=1e-12, max_iter=1).fit(*noisy(1100))
 
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
