@@ -15,7 +15,7 @@ from sklearn_ck import Skeleton, SkeletonNetClassifier
 
 args = command_line(__doc__).parse_args()
 warnings.simplefilter("ignore", ConvergenceWarning)
-n, epochs, rounds = (64, 1, 1) if args.small else (3200, 4, 5)
+n, epochs, rounds = (64, 1, 1) if args.small else (1600, 4, 3)
 rng = np.random.default_rng(0)
 
 
@@ -60,7 +60,7 @@ for (d, width), dtype, limit in product([(64, 256), (784, 512)], ["float64", "fl
 
 if find_spec("torch"):
     header("convolutions", "our epoch", "PyTorch's", "ratio")
-    X, y = data(n // 2, 784, np.float32)
+    X, y = data(n, 784, np.float32)
     skeleton = Skeleton.grid(28, 28).conv(3).conv(3, stride=2).dense()
     ours = fit(X, y, skeleton=skeleton, width=[32, 32, 64])
     against(f"{len(y)} images, float32", ours, partial(train_in_torch, X, y))

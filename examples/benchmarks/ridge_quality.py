@@ -31,7 +31,7 @@ def peer(kind, n_features):
 
 def measure(model, X, y):
     """Return the mean score, and the mean time to fit and to predict."""
-    folds = KFold(2 if args.small else 5, shuffle=True, random_state=0)
+    folds = KFold(2 if args.small else 3, shuffle=True, random_state=0)
     result = cross_validate(make_pipeline(StandardScaler(), model), X, y, cv=folds)
     return result["test_score"].mean(), (result["fit_time"] + result["score_time"]).mean()
 

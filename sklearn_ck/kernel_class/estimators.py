@@ -86,7 +86,7 @@ class KernelClassClassifier(LossClassifier, _KernelClass):
     ----------
     kernel : Kernel, optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
-    norm_bound : float, default=50.0
+    norm_bound : float, default=100.0
         M, the radius of the ball.
     loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
         As in `SkeletonNetClassifier`.
@@ -139,7 +139,7 @@ class KernelClassClassifier(LossClassifier, _KernelClass):
     def __init__(
         self,
         kernel: Kernel | None = None,
-        norm_bound: float = 50.0,
+        norm_bound: float = 100.0,
         *,
         loss: str = "log_loss",
         solver: str = "exact",
@@ -196,7 +196,7 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
     ----------
     kernel : Kernel, optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
-    norm_bound : float, default=15.0
+    norm_bound : float, default=30.0
         M, the radius of the ball.
     loss : {"squared_error", "absolute_error"}, default="squared_error"
         Summed over the outputs.
@@ -226,7 +226,7 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
     def __init__(
         self,
         kernel: Kernel | None = None,
-        norm_bound: float = 15.0,
+        norm_bound: float = 30.0,
         *,
         loss: str = "squared_error",
         solver: str = "exact",

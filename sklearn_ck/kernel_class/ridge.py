@@ -246,7 +246,7 @@ class ConjugateRidgeClassifier(ScoreClassifier, _Ridge):
     kernel, alpha, solver, memory_budget, n_components, max_iter, n_jobs, verbose, random_state
         As in `ConjugateRidge`.
     tol : float, optional
-        The relative residual at which "iterative" stops. None is 0.03: the highest output settles
+        The relative residual at which "iterative" stops. None is 0.05: the highest output settles
         long before the outputs do.
 
     Attributes
@@ -265,7 +265,7 @@ class ConjugateRidgeClassifier(ScoreClassifier, _Ridge):
     True
     """
 
-    _default_tol = 0.03
+    _default_tol = 0.05
 
     def fit(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None

@@ -68,7 +68,7 @@ class SkeletonNetClassifier(LossClassifier, SkeletonNet):
     n_iter_no_change : int, default=5
         Training stops after this many epochs without progress; under "adaptive", only once stalls
         have halved η′ four times.
-    tol : float, default=1e-4
+    tol : float, default=1e-3
         The least fall in the loss, or rise in the validation score, that is progress. "adaptive"
         also asks each epoch for a share of the loss, at most 1000·tol and at most a tenth.
     class_weight : dict or "balanced", optional
@@ -143,7 +143,7 @@ class SkeletonNetClassifier(LossClassifier, SkeletonNet):
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int = 5,
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         verbose: bool = False,

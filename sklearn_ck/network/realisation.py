@@ -23,8 +23,9 @@ from .layers import ConvLinear, Deltas, DenseLinear, Group
 #: Rows are taken in blocks whose values come to about this many numbers.
 _BLOCK = 2**19
 
-#: Under this many multiplications per product, BLAS's threads cost more than they gain.
-_THREADED_WORK = 2**25
+#: Up to this many multiplications per layer and row, BLAS's threads gain little. Without them the
+#: rounding, and so the model, is the same to the last bit in any worker.
+_THREADED_WORK = 2**18
 
 
 class Weights:
@@ -107,10 +108,10 @@ class Realisation:
         """Return how many rows to embed, and perhaps to send `forward`, at a time."""
         return max(_BLOCK // (numbers_per_row(X) + max(forward * self._size, 64)), 16)
 
-    def threads(self, batch_size: int) -> AbstractContextManager[Any]:
-        """Return the context in which to work on batches of that size."""
-        work = batch_size * max(linear.work for linear in self._linears)
-        return one_blas_thread() if work < _THREADED_WORK else nullcontext()
+    def threads(self) -> AbstractContextManager[Any]:
+        """Return the context in which to run this network."""
+        work = max(linear.work for linear in self._linears)
+        return one_blas_thread() if work <= _THREADED_WORK else nullcontext()
 
     def forward(
         self,
@@ -181,7 +182,7 @@ class Realisation:
         remedy = "Pass fewer rows at a time."
         require_memory(math.prod(shape) * dtype.itemsize, f"A result of shape {shape}", remedy)
         result, size = np.empty(shape, dtype), self.rows_per_block(X)
-        with self.threads(min(size, X.shape[0])):
+        with self.threads():
             for rows in slices(X.shape[0], size):
                 top = self.forward(coefs, intercepts, self.embed(X[rows], dtype))
                 if prediction is None:

@@ -39,7 +39,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
     sampling, train, iterate, norm_penalty, early_stopping, validation_fraction
         As in `SkeletonNetClassifier`.
     n_iter_no_change, tol, warm_start, verbose, random_state
-        As in `SkeletonNetClassifier`.
+        As in `SkeletonNetClassifier`, but `tol` is 1e-4: a small loss still matters here.
 
     Attributes
     ----------

@@ -63,7 +63,7 @@ class Training:
     def run(self, progress: bool) -> None:
         """Train until the settings say to stop."""
         bar = tqdm(total=self._n_epochs, unit="epoch", disable=not progress)
-        with bar, np.errstate(all="ignore"), self._sgd.network.threads(self._settings.batch_size):
+        with bar, np.errstate(all="ignore"), self._sgd.network.threads():
             while not self._converged and len(self.losses) < self._n_epochs:
                 if self._epoch():
                     bar.set_postfix(loss=self.losses[-1], rate=self.schedule.rate, refresh=False)
