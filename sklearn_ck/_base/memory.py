@@ -34,6 +34,11 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
         )
 
 
+def require_gram_result(n: int, m: int, remedy: str) -> None:
+    """Refuse an n x m Gram matrix that cannot fit."""
+    require_memory(8 * n * m, f"A {n:,} x {m:,} Gram matrix", remedy)
+
+
 @cache
 def keep_freed_pages() -> None:
     """Have the allocator reuse the temporaries of a hot loop, which doubles the loop's speed.

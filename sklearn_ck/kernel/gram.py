@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._base.inputs import numbers_per_row
-from .._base.memory import MEGABYTE, keep_freed_pages, require_memory, slices
+from .._base.memory import MEGABYTE, keep_freed_pages, require_gram_result, require_memory, slices
 from .._base.threads import run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
@@ -78,7 +78,7 @@ def gram_with_gradient(
 
 def _allocate(n: int, m: int) -> Array:
     remedy = "Pass fewer rows at a time, or use ConjugateRidge or Nystroem, which never hold it."
-    require_memory(8 * n * m, f"A {n:,} x {m:,} Gram matrix", remedy)
+    require_gram_result(n, m, remedy)
     return np.empty((n, m))
 
 

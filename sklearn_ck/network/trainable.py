@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import check_bool, check_choice
 from .._base.inputs import check_rows
-from .._base.memory import require_memory
+from .._base.memory import require_gram_result
 from .._base.types import Array, MatrixLike
 from ..losses import make_loss
 from ..skeleton.architecture import ARGUMENTS, Architecture
@@ -84,7 +84,7 @@ class SkeletonNet(SkeletonModel):
         """
         check_is_fitted(self)
         n, m = (check_rows(rows).shape[0] for rows in (X, X if Y is None else Y))
-        require_memory(8 * n * m, f"A {n:,} x {m:,} Gram matrix", "Pass fewer rows at a time.")
+        require_gram_result(n, m, "Pass fewer rows at a time.")
         left = self.representation(X, at)
         result = left @ (left if Y is None else self.representation(Y, at)).T
         result /= left.shape[1]
@@ -155,7 +155,7 @@ class SkeletonNet(SkeletonModel):
 
     def _run(self, run: Training, settings: Settings, partial: bool) -> Weights:
         try:
-            run.run(settings.verbose)
+            run.run()
         except KeyboardInterrupt:
             if partial:  # It is the caller's loop that should stop.
                 raise

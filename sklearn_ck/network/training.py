@@ -41,7 +41,8 @@ class Training:
         self._data, self._mean_weight = data, mean_weight or data.total_weight / len(data)
         self._probe = data.sample(_PROBE_ROWS, sgd.rng)
         zero, spread = self._survey(data)
-        self.reference = max(zero, self._survey(self._probe)[0], reference or 0)
+        on_probe = zero if self._probe is data else self._survey(self._probe)[0]
+        self.reference = max(zero, on_probe, reference or 0)
         self.initial_loss = self._loss_at_start(self._probe)
         # The loss that counts as no progress. A stream must not raise it call by call unnoticed.
         cap = math.inf if reference is None or self._settings.adaptive else 30 * self.reference
@@ -60,9 +61,9 @@ class Training:
         self._chosen: Weights | None = None
         self._merit, self._unimproved = (-math.inf, -math.inf), 0
 
-    def run(self, progress: bool) -> None:
+    def run(self) -> None:
         """Train until the settings say to stop."""
-        bar = tqdm(total=self._n_epochs, unit="epoch", disable=not progress)
+        bar = tqdm(total=self._n_epochs, unit="epoch", disable=not self._settings.verbose)
         with bar, np.errstate(all="ignore"), self._sgd.network.threads():
             while not self._converged and len(self.losses) < self._n_epochs:
                 if self._epoch():
