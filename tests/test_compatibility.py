@@ -8,9 +8,11 @@ from numpy.testing import assert_allclose
 
 from sklearn_ck._base import state
 
+from .helpers import outputs
 from .released import DATA, SIGNATURES, behaviour, signatures, specimens
 
 STORED = sorted(DATA.glob("pickles/*/*.pkl"))
+STREAMS = sorted(DATA.glob("streams/*/*.pkl"))
 
 
 def test_public_signatures_are_pinned():
@@ -44,3 +46,12 @@ def test_migrations_run_and_a_later_format_is_refused(path, monkeypatch):
     assert type(thing) in migrated
     with pytest.raises(ValueError, match="upgrade sklearn-ck"):
         pickle.loads(later)
+
+
+@pytest.mark.parametrize("path", STREAMS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_stream_goes_on_as_its_own_release_did(path):
+    network, calls, X, expected, losses, rate = pickle.loads(path.read_bytes())
+    for rows, y, weights in calls:
+        network.partial_fit(rows, y, sample_weight=weights)
+    assert_allclose(outputs(network, X), expected, rtol=1e-9)
+    assert_allclose([*network.loss_curve_, network.learning_rate_], [*losses, rate], rtol=1e-9)
