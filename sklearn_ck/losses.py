@@ -10,14 +10,17 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import expit
 
+from ._base.checks import check_choice
 from ._base.types import Array
-
-CLASSIFICATION_LOSSES = ("log_loss", "hinge", "squared_error", "absolute_error")
-REGRESSION_LOSSES = ("squared_error", "absolute_error")
 
 
 class Loss(ABC):
     """A loss, with what SGD needs of it."""
+
+    #: The value of the `loss` argument.
+    name: str
+    #: The automatic rate times the curvature. The flatter a loss, the longer the step it bears.
+    boldness: float
 
     @abstractmethod
     def value(self, scores: Array, targets: Array) -> Array:
@@ -38,6 +41,8 @@ class Loss(ABC):
 
 class SquaredError(Loss):
     """‖ŷ − y‖²."""
+
+    name, boldness = "squared_error", 0.8
 
     def value(self, scores: Array, targets: Array) -> Array:
         return np.square(scores - targets).sum(axis=1)
@@ -63,6 +68,8 @@ class ProximalLoss(Loss):
 class AbsoluteError(ProximalLoss):
     """Σ |ŷ − y|."""
 
+    name, boldness = "absolute_error", 0.8
+
     def value(self, scores: Array, targets: Array) -> Array:
         return np.abs(scores - targets).sum(axis=1)
 
@@ -77,6 +84,8 @@ class AbsoluteError(ProximalLoss):
 class Hinge(ProximalLoss):
     """Σ max(0, 1 − y·ŷ)."""
 
+    name, boldness = "hinge", 2.0
+
     def value(self, scores: Array, targets: Array) -> Array:
         return np.maximum(1 - targets * scores, 0).sum(axis=1)
 
@@ -90,6 +99,8 @@ class Hinge(ProximalLoss):
 
 class CrammerSinger(ProximalLoss):
     """max_j (ŷ_j + [j ≠ y]) − ŷ_y."""
+
+    name, boldness = Hinge.name, Hinge.boldness
 
     def value(self, scores: Array, targets: Array) -> Array:
         own = (scores * targets).sum(axis=1, keepdims=True)
@@ -110,6 +121,8 @@ class CrammerSinger(ProximalLoss):
 
 class LogLoss(ProximalLoss):
     """The two logistic losses, whose prox takes Newton's method."""
+
+    name, boldness = "log_loss", 4.5
 
     @abstractmethod
     def _solve(self, slope: Array, targets: Array, step: float, right: Array) -> Array:
@@ -167,13 +180,18 @@ class Softmax(LogLoss):
         return right / diagonal + q * factor[:, None]
 
 
+_REGRESSION: tuple[Loss, ...] = SquaredError(), AbsoluteError()
+_INDEPENDENT_OUTPUTS = {loss.name: loss for loss in (Logistic(), Hinge(), *_REGRESSION)}
+_ONE_HOT = {loss.name: loss for loss in (Softmax(), CrammerSinger(), *_REGRESSION)}
+
+CLASSIFICATION_LOSSES = tuple(_ONE_HOT)
+REGRESSION_LOSSES = tuple(loss.name for loss in _REGRESSION)
+
+
 def make_loss(name: str, multiclass: bool) -> Loss:
     """Return the loss of that name, for one-hot targets if `multiclass`."""
-    if name == "log_loss":
-        return Softmax() if multiclass else Logistic()
-    if name == "hinge":
-        return CrammerSinger() if multiclass else Hinge()
-    return SquaredError() if name == "squared_error" else AbsoluteError()
+    losses = _ONE_HOT if multiclass else _INDEPENDENT_OUTPUTS
+    return losses[check_choice("loss", name, losses)]
 
 
 def _onto_simplex(points: Array) -> Array:

@@ -6,22 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from .._base.threads import one_blas_thread
-from ..losses import AbsoluteError, CrammerSinger, Hinge, Logistic, Softmax, SquaredError
+from ..losses import SquaredError
 from .examples import Examples
 from .settings import Settings
 from .sgd import SGD
 
-#: The automatic rate times the curvature. The flatter a loss, the longer the step that it bears.
-_BOLDNESS = {
-    SquaredError: 0.8,
-    AbsoluteError: 0.8,
-    Logistic: 4.5,
-    Softmax: 4.5,
-    Hinge: 2.0,
-    CrammerSinger: 2.0,
-}
-
-#: The same for the noise of a small batch, which under any loss knocks ReLUs out for good.
+#: `Loss.boldness` for the noise of a small batch, which under any loss knocks ReLUs out for good.
 _NOISE_BOLDNESS = 0.5
 
 #: `partial_fit` on fewer rows than this lowers the automatic rate in proportion.
@@ -64,7 +54,7 @@ def automatic_rate(sgd: SGD, probe: Examples, weight_spread: float, zero_loss: f
         squared_norm *= max(zero_loss / probe.code.n_outputs, 1) ** (2 / 3)
     prediction = squared_norm / r + (not settings.zero_prediction_layer)
     layers = r + (settings.train == "all") * network.fan_in * prediction
-    curvature = max(spectrum[-1] / _BOLDNESS[type(sgd.loss)] + noise / _NOISE_BOLDNESS, 1e-3)
+    curvature = max(spectrum[-1] / sgd.loss.boldness + noise / _NOISE_BOLDNESS, 1e-3)
     return float(max(network.widths) / (curvature * layers + 2 * settings.norm_penalty * r))
 
 
