@@ -22,7 +22,6 @@ from .losses import make_loss
 from .network.base import SkeletonModel
 from .network.classifier import SkeletonNetClassifier
 from .network.trainable import SkeletonNet
-from .skeleton.activation import Activation
 from .skeleton.architecture import Architecture
 from .skeleton.layers import INPUTS
 
@@ -100,7 +99,7 @@ def complexity(model: SkeletonKernel | SkeletonModel) -> Complexity:
     """
     architecture = _architecture(model)
     comp, depth = architecture.skeleton.comp, architecture.skeleton.depth
-    lipschitz = max(max(_suprema(a)[1], abs(float(a(0.0)))) for a in set(architecture.activations))
+    lipschitz = max(max(s.suprema[1], abs(s(np.zeros(1))[0])) for s in set(architecture.sigmas))
     with np.errstate(over="ignore"):
         root = np.exp(math.log(comp) / 2)
         constants = root * np.array([8 * _bound(architecture), 4 * lipschitz]) ** depth
@@ -358,14 +357,9 @@ def _architecture(model: Any) -> Architecture:
     return Architecture.of(model)
 
 
-def _suprema(activation: Activation) -> Array:
-    """Return the suprema of |σ|, |σ′| and |σ″|."""
-    return activation._shape.suprema * activation.gain ** np.arange(3) / activation._norm
-
-
 def _bound(architecture: Architecture) -> float:
     """Return the least C for which every activation is C-bounded."""
-    return max(_suprema(activation).max() for activation in set(architecture.activations))
+    return max(sigma.suprema.max() for sigma in set(architecture.sigmas))
 
 
 def _is_relu(architecture: Architecture) -> bool:

@@ -74,13 +74,13 @@ def _backward(architecture: Architecture, inputs: Nodes) -> tuple[Array, dict[in
     """Return the kernel, and its derivatives by each layer's log β and by each input node's ρ."""
     wiring, n_pairs = architecture.wiring, inputs.below.shape[1]
     steps = list(walk(architecture, inputs))
-    by_kappa, by_theta = (_Zeros(lambda g: (wiring.size(g), n_pairs)) for _ in range(2))
+    by_kappa, by_ntk_term = (_Zeros(lambda g: (wiring.size(g), n_pairs)) for _ in range(2))
     by_kappa[wiring.output] += 1
-    by_theta[wiring.output] += 1
+    by_ntk_term[wiring.output] += 1
     by_bias = {}
     for i, mean, _ in reversed(steps):
         layer, beta = wiring.layers[i], architecture.biases[i]
-        dual = architecture.activations[i]._dual
+        dual = architecture.sigmas[i].dual
         below, above, carried = add_bias(mean, beta)
         slope = dual.slope(below, above)
         by_rho = by_kappa.pop(i) * slope
@@ -89,10 +89,10 @@ def _backward(architecture: Architecture, inputs: Nodes) -> tuple[Array, dict[in
             with np.errstate(divide="ignore", invalid="ignore"):
                 # σ̂″ may be infinite at ±1, where ρ is at an extremum and so does not move.
                 curvature = np.where((below > 0) & (above > 1e-16), dual.curvature(below, above), 0)
-            upstream = by_theta.pop(i)
+            upstream = by_ntk_term.pop(i)
             by_rho += upstream * (slope + curvature * (1 - below + carried))
-            by_beta = -upstream * slope * mean.theta
-            layer.spread((1 - beta) * upstream * slope, by_theta)
+            by_beta = -upstream * slope * mean.ntk_term
+            layer.spread((1 - beta) * upstream * slope, by_ntk_term)
         by_rho[below == 0] = 0  # Equal rows stay equal; a deep chain would overflow here.
         by_bias[i] = beta * (by_beta + by_rho * mean.below).sum(axis=0)
         layer.spread((1 - beta) * by_rho, by_kappa)

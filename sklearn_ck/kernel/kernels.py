@@ -16,7 +16,7 @@ from .._base.inputs import check_rows, check_same_columns
 from .._base.memory import slices
 from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
-from ..skeleton.activation import Activation, as_activation
+from ..skeleton.activation import Activation, amplified, as_activation, nonlinearity
 from ..skeleton.architecture import Architecture
 from ..skeleton.graph import MAX_DEPTH, Skeleton
 from .gram import gram, gram_with_gradient
@@ -244,9 +244,9 @@ class ConjugateKernel(SkeletonKernel):
             if not 1e-250 < q < 1e250:
                 wanted = f"a variance that keeps the activations within range over {depth} layers"
                 raise invalid("weight_var", weight_var, wanted)
-            activations.append(base._amplified(math.sqrt(q)))
+            activations.append(amplified(base, math.sqrt(q)))
             biases.append(bias_var / q)
-            q = weight_var * activations[-1]._norm ** 2 + bias_var
+            q = weight_var * nonlinearity(activations[-1]).norm ** 2 + bias_var
         return cls(
             depth,
             activations,

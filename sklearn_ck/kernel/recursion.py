@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from ..skeleton.activation import Activation
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Layer
+from ..skeleton.nonlinearity import Nonlinearity
 
 
 class Nodes(NamedTuple):
@@ -23,28 +23,28 @@ class Nodes(NamedTuple):
 
     below: Array
     above: Array
-    theta: Array | None
+    ntk_term: Array | None
 
     @property
     def kernel(self) -> Array:
         """κ, or κ + θ."""
-        return 1 - self.below if self.theta is None else 1 - self.below + self.theta
+        return 1 - self.below if self.ntk_term is None else 1 - self.below + self.ntk_term
 
 
 def add_bias(mean: Nodes, beta: float) -> Nodes:
     """Return 1 − ρ, 1 + ρ and (1 − β)·mean θ."""
     if beta == 0:
         return mean
-    theta = None if mean.theta is None else (1 - beta) * mean.theta
-    return Nodes((1 - beta) * mean.below, (1 - beta) * mean.above + 2 * beta, theta)
+    ntk_term = None if mean.ntk_term is None else (1 - beta) * mean.ntk_term
+    return Nodes((1 - beta) * mean.below, (1 - beta) * mean.above + 2 * beta, ntk_term)
 
 
-def advance(mean: Nodes, activation: Activation, beta: float) -> Nodes:
+def advance(mean: Nodes, sigma: Nonlinearity, beta: float) -> Nodes:
     """Return a layer's values from the means over its predecessors."""
-    below, above, theta = add_bias(mean, beta)
-    if theta is not None:
-        theta = activation._dual.slope(below, above) * (1 - below + theta)
-    return Nodes(*activation._dual.value(below, above), theta)
+    below, above, ntk_term = add_bias(mean, beta)
+    if ntk_term is not None:
+        ntk_term = sigma.dual.slope(below, above) * (1 - below + ntk_term)
+    return Nodes(*sigma.dual.value(below, above), ntk_term)
 
 
 def walk(architecture: Architecture, inputs: Nodes) -> Iterator[tuple[int, Nodes, Nodes]]:
@@ -52,7 +52,7 @@ def walk(architecture: Architecture, inputs: Nodes) -> Iterator[tuple[int, Nodes
     wiring, values = architecture.wiring, {INPUTS: inputs}
     for i in wiring.order:
         mean = _mean(wiring.layers[i], values)
-        values[i] = advance(mean, architecture.activations[i], architecture.biases[i])
+        values[i] = advance(mean, architecture.sigmas[i], architecture.biases[i])
         yield i, mean, values[i]
         for group in wiring.last_read_by[i]:
             del values[group]
@@ -88,9 +88,9 @@ def diagonal(architecture: Architecture, tangent: bool) -> float:
 
 def _mean(layer: Layer, values: Mapping[int, Nodes]) -> Nodes:
     groups = {source.group: values[source.group] for source in layer.sources}
-    thetas = {g: nodes.theta for g, nodes in groups.items() if nodes.theta is not None}
+    ntk_terms = {g: nodes.ntk_term for g, nodes in groups.items() if nodes.ntk_term is not None}
     return Nodes(
         layer.mean({g: nodes.below for g, nodes in groups.items()}),
         layer.mean({g: nodes.above for g, nodes in groups.items()}),
-        layer.mean(thetas) if thetas else None,
+        layer.mean(ntk_terms) if ntk_terms else None,
     )

@@ -8,14 +8,14 @@ from functools import lru_cache
 import numpy as np
 
 from .._base.types import Array
-from ..skeleton.activation import Activation
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Dense, Layer
+from ..skeleton.nonlinearity import Nonlinearity
 from .pairs import NEAR, Spheres, exact_inputs, gaps_below
 from .recursion import Nodes, advance, evaluate
 from .table import BREAK_EVEN, Table
 
-Chain = tuple[tuple[Activation, float], ...]
+Chain = tuple[tuple[Nonlinearity, float], ...]
 
 _MAX_TABLES = 64
 
@@ -38,7 +38,7 @@ class _Stage:
     """A layer, and the nodes with one predecessor each that follow it up to group `last`."""
 
     layer: Layer
-    chain: list[tuple[Activation, float]]
+    chain: list[tuple[Nonlinearity, float]]
     last: int
     #: The groups that no later stage reads.
     finished: list[int]
@@ -107,8 +107,8 @@ def choose_tiles(
 
 def is_steep(architecture: Architecture) -> bool:
     """Return whether the conjugate kernel may magnify the rounding in ρ a hundredfold."""
-    layers = zip(architecture.activations, architecture.biases, strict=True)
-    growth = sum(math.log(max((1 - beta) * act._steepness, 1)) for act, beta in layers)
+    layers = zip(architecture.sigmas, architecture.biases, strict=True)
+    growth = sum(math.log(max((1 - beta) * act.steepness, 1)) for act, beta in layers)
     return growth > math.log(100)
 
 
@@ -125,7 +125,7 @@ def _stages(architecture: Architecture) -> list[_Stage]:
         else:
             stage = _Stage(layer, [], i, wiring.last_read_by[i])
             stages.append(stage)
-        stage.chain.append((architecture.activations[i], architecture.biases[i]))
+        stage.chain.append((architecture.sigmas[i], architecture.biases[i]))
         stage.last, ending_at[i] = i, stage
     return stages
 
@@ -148,8 +148,8 @@ def _table(chain: Chain, role: str, tangent: bool, reads_theta: bool) -> Table:
             rows = [np.atleast_2d(nodes.kernel)[0]]
         else:
             rows = [nodes.below / below if role == "ratio" else nodes.below]
-        if nodes.theta is not None:
-            offset, factor = nodes.theta[0], nodes.theta[1] - nodes.theta[0]
+        if nodes.ntk_term is not None:
+            offset, factor = nodes.ntk_term[0], nodes.ntk_term[1] - nodes.ntk_term[0]
             rows += [offset] * (role != "kernel") + [factor] * reads_theta
         return np.array(rows)
 

@@ -56,17 +56,15 @@ class Realisation:
         self.widths = layer_widths(architecture, width)
         self.embedding = architecture.embedder(n_features)
         groups = {INPUTS: Group(self.embedding.offsets, 1, 1.0)}
-        for i, (r, activation) in enumerate(
-            zip(self.widths, architecture.activations, strict=True)
-        ):
-            groups[i] = Group(r * np.arange(wiring.size(i) + 1), r, 1 / activation._norm)
+        for i, (r, activation) in enumerate(zip(self.widths, architecture.sigmas, strict=True)):
+            groups[i] = Group(r * np.arange(wiring.size(i) + 1), r, 1 / activation.norm)
         self._linears = [
             DenseLinear(layer, groups, r)
             if isinstance(layer, Dense)
             else ConvLinear(layer, groups, r)
             for layer, r in zip(wiring.layers, self.widths, strict=True)
         ]
-        self._gains = {i: a.gain * groups[i].scale for i, a in enumerate(architecture.activations)}
+        self._gains = {i: a.gain * groups[i].scale for i, a in enumerate(architecture.sigmas)}
         self._order, self._output = wiring.order, wiring.output
         self._scale = groups[wiring.output].scale
         #: r of the representation layer.
@@ -123,13 +121,13 @@ class Realisation:
         """Return the last layer's unscaled values, noting on the `tape` what `step` needs."""
         values, architecture = {INPUTS: inputs}, self.architecture
         for i in self._order:
-            activation = architecture.activations[i]
+            activation = architecture.sigmas[i]
             z, read = self._linears[i].forward(values, coefs[i])
             if architecture.biases[i]:
                 z.reshape(-1, *intercepts[i].shape)[...] += intercepts[i]
             if activation.gain != 1:
                 z *= activation.gain
-            values[i] = activation._shape.function(z)
+            values[i] = activation.shape.function(z)
             if tape is not None:
                 tape.append((i, read, z, values[i]))
         return values[self._output]
@@ -160,7 +158,7 @@ class Realisation:
             coefs[-1] *= 1 - decay
         add_outer(coefs[-1], -rate * self._scale, top, by_score)
         for i, read, z, value in reversed(tape) if hidden else ():
-            delta, shape = deltas.pop(i), self.architecture.activations[i]._shape
+            delta, shape = deltas.pop(i), self.architecture.sigmas[i].shape
             assert shape.derivative is not None
             delta *= shape.derivative(z, value)
             self._linears[i].backward(delta, read, coefs[i], rate, deltas)

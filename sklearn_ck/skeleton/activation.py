@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from .._base.checks import check_choice, check_real, invalid, is_sequence
 from .._base.state import State, migrate, stamp
 from .._base.types import Array
-from .catalogue import SHAPES, Shape, leaky, user_shape
-from .duals import Dual, Function, SeriesDual, hermite_weights
-from .quadrature import IrregularFunctionError, QuadratureDual, gaussian_norm
+from .catalogue import SHAPES, leaky, user_shape
+from .duals import Function
+from .nonlinearity import Nonlinearity
 
 
 class Activation:
@@ -51,7 +51,7 @@ class Activation:
         elif slope is not None:
             raise invalid("slope", slope, f"a slope to 'leaky_relu' only, not to {name!r}")
         self._arguments: State = {"name": name, "gain": check_real("gain", gain), "slope": slope}
-        self._check_norm()
+        self._sigma.require_norm()
 
     @classmethod
     def from_function(
@@ -90,7 +90,7 @@ class Activation:
         points = tuple(sorted({check_real("kinks", point, -math.inf) for point in given}))
         self = cls.__new__(cls)
         self._arguments = {"f": f, "derivative": derivative, "kinks": points}
-        self._check_norm()
+        self._sigma.require_norm()
         return self
 
     @property
@@ -110,24 +110,25 @@ class Activation:
 
     def __call__(self, x: ArrayLike) -> Array:
         """Return σ(x)."""
-        return self._shape.function(self.gain * _floats(x)) / self._norm
+        return self._sigma(_floats(x))
 
     def derivative(self, x: ArrayLike) -> Array:
         """Return σ′(x)."""
-        if self._shape.derivative is None:
+        shape = self._sigma.shape
+        if shape.derivative is None:
             raise invalid("activation", self, "a continuous one: a jump has no derivative")
         z = self.gain * _floats(x)
-        slope = self._shape.derivative(z, self._shape.function(z))
-        return np.full_like(z, self.gain / self._norm) * slope
+        slope = shape.derivative(z, shape.function(z))
+        return np.full_like(z, self.gain / self._sigma.norm) * slope
 
     def dual(self, rho: ArrayLike) -> Array:
         """Return σ̂(ρ) = E σ(X)σ(Y), for standard normals with correlation ρ (Definition 3)."""
-        return (1 - self._dual.value(*_gaps(rho))[0]).reshape(np.shape(rho))[()]
+        return (1 - self._sigma.dual.value(*_gaps(rho))[0]).reshape(np.shape(rho))[()]
 
     def dual_derivative(self, rho: ArrayLike) -> Array:
         """Return σ̂′(ρ) = E σ′(X)σ′(Y), which is infinite at ±1 where σ jumps."""
         with np.errstate(divide="ignore"):
-            return self._dual.slope(*_gaps(rho)).reshape(np.shape(rho))[()]
+            return self._sigma.dual.slope(*_gaps(rho)).reshape(np.shape(rho))[()]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Activation) and self._arguments == other._arguments
@@ -151,58 +152,26 @@ class Activation:
     def __setstate__(self, state: State) -> None:
         self._arguments = migrate(type(self), state)
 
-    # What follows is derived on demand, for the other modules of this package.
-
     @cached_property
-    def _shape(self) -> Shape:
+    def _sigma(self) -> Nonlinearity:
         if "f" in self._arguments:
-            return user_shape(*(self._arguments[key] for key in ("f", "derivative", "kinks")))
-        return SHAPES[self.name] if self.slope is None else leaky(self.slope)
+            shape = user_shape(*(self._arguments[key] for key in ("f", "derivative", "kinks")))
+        else:
+            shape = SHAPES[self.name] if self.slope is None else leaky(self.slope)
+        return Nonlinearity(self, shape, self.gain)
 
-    @property
-    def _differentiable(self) -> bool:
-        return self._shape.derivative is not None
 
-    @property
-    def _kinks(self) -> Array:
-        return np.array(self._shape.kinks) / self.gain
+def nonlinearity(activation: Activation) -> Nonlinearity:
+    """Return what kernels and networks compute with."""
+    return activation._sigma
 
-    @cached_property
-    def _bends(self) -> Array:
-        """Where to split integrals: a high gain squeezes φ's shape into a sliver around zero."""
-        points = 2.0 ** np.arange(-1, 6) / self.gain
-        points = points[points < 3]
-        return np.concatenate([-points, points])
 
-    @cached_property
-    def _norm(self) -> float:
-        """√E φ(gain·Z)²."""
-        breaks = np.concatenate([self._kinks, self._bends])
-        with np.errstate(all="ignore"):
-            return gaussian_norm(lambda x: self._shape.function(self.gain * x), breaks)
-
-    @cached_property
-    def _dual(self) -> Dual:
-        return self._shape.dual or _numerical_dual(self)
-
-    @cached_property
-    def _steepness(self) -> float:
-        """σ̂′(1), the most by which this activation magnifies an error in ρ."""
-        return float(self.dual_derivative(1.0))
-
-    def _amplified(self, factor: float) -> Activation:
-        """Return this activation with its gain multiplied by `factor`."""
-        result = type(self).__new__(type(self))
-        result._arguments = {**self._arguments, "gain": self.gain * factor}
-        result._check_norm()
-        return result
-
-    def _check_norm(self) -> None:
-        if not 0 < self._norm < math.inf:
-            raise ValueError(
-                f"{self!r} cannot be scaled, because E σ(Z)² is zero, infinite or undefined: pass "
-                "a moderate gain, and a non-zero function that is finite on the whole line."
-            )
+def amplified(activation: Activation, factor: float) -> Activation:
+    """Return an activation with its gain multiplied by `factor`."""
+    result = Activation.__new__(type(activation))
+    result._arguments = {**activation._arguments, "gain": activation.gain * factor}
+    result._sigma.require_norm()
+    return result
 
 
 def as_activation(value: Any) -> Activation:
@@ -215,21 +184,6 @@ def as_activation(value: Any) -> Activation:
 
 
 _named = lru_cache(maxsize=None)(Activation)
-
-
-@lru_cache(maxsize=128)
-def _numerical_dual(activation: Activation) -> Dual:
-    kinks = activation._kinks
-    weights = None if kinks.size else hermite_weights(activation)
-    if weights is not None:
-        return SeriesDual(weights)
-    try:
-        return QuadratureDual(activation, kinks, activation._bends, activation._differentiable)
-    except IrregularFunctionError:
-        raise ValueError(
-            f"The dual of {activation!r} cannot be computed to full precision: list in `kinks` "
-            "every point where the function is not smooth, or lower the gain."
-        ) from None
 
 
 def _check_elementwise(name: str, function: Any) -> None:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from .._base.checks import check_choice, check_int, check_real, invalid, is_sequence, one_or_each
-from .activation import Activation, as_activation
+from .activation import Activation, as_activation, nonlinearity
 from .embedding import EMBEDDINGS, Embedding
 from .graph import MAX_DEPTH, Skeleton, Wiring
+from .nonlinearity import Nonlinearity
 
 ARGUMENTS = ("depth", "activation", "bias_fraction", "skeleton", "embedding", "length_scale")
 
@@ -49,15 +50,20 @@ class Architecture:
         """The skeleton's layers."""
         return self.skeleton._wiring
 
+    @cached_property
+    def sigmas(self) -> tuple[Nonlinearity, ...]:
+        """Each layer's σ."""
+        return tuple(map(nonlinearity, self.activations))
+
     @property
     def differentiable(self) -> bool:
         """Whether every activation has a derivative."""
-        return all(activation._differentiable for activation in self.activations)
+        return all(sigma.differentiable for sigma in self.sigmas)
 
     def require_derivatives(self, purpose: str) -> None:
         """Refuse an activation that jumps."""
         for activation in self.activations:
-            if not activation._differentiable:
+            if not nonlinearity(activation).differentiable:
                 wanted = f"a continuous one such as 'relu': {purpose} needs its gradient"
                 raise ValueError(f"activation={activation!r} is not valid: pass {wanted}.")
 

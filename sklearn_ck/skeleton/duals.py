@@ -35,7 +35,7 @@ class Dual(Protocol):
         """Return σ̂″, which may be infinite at ±1."""
 
 
-def angle(below: Array, above: Array) -> Array:
+def arccos(below: Array, above: Array) -> Array:
     """Return θ = arccos ρ."""
     return 2 * np.arctan2(np.sqrt(below), np.sqrt(above))
 
@@ -47,18 +47,18 @@ class PiecewiseLinearDual:
     bend: float
 
     def value(self, below: Array, above: Array) -> tuple[Array, Array]:
-        theta = angle(below, above)
-        excess = np.sqrt(below * above) - theta * (1 - below)
-        small = theta < 0.1
+        angle = arccos(below, above)
+        excess = np.sqrt(below * above) - angle * (1 - below)
+        small = angle < 0.1
         if small.any():  # The two terms cancel: use Taylor's series.
-            t = theta[small]
+            t = angle[small]
             taylor = [1 / 3991680, -1 / 45360, 1 / 840, -1 / 30, 1 / 3]
             excess[small] = t**3 * np.polyval(taylor, t * t)
         excess *= self.bend / math.pi
         return np.maximum(below - excess, 0), above + excess
 
     def slope(self, below: Array, above: Array) -> Array:
-        return 1 - self.bend / math.pi * angle(below, above)
+        return 1 - self.bend / math.pi * arccos(below, above)
 
     def curvature(self, below: Array, above: Array) -> Array:
         return self.bend / math.pi / np.sqrt(below * above)
@@ -68,7 +68,7 @@ class StepDual:
     """σ̂ = 1 − θ/π."""
 
     def value(self, below: Array, above: Array) -> tuple[Array, Array]:
-        gap = angle(below, above) / math.pi
+        gap = arccos(below, above) / math.pi
         return gap, 2 - gap
 
     def slope(self, below: Array, above: Array) -> Array:
@@ -81,12 +81,12 @@ class StepDual:
 class SeriesDual:
     """σ̂ = Σ cᵢρⁱ, where the cᵢ are the squares of σ's Hermite coefficients and sum to 1."""
 
-    def __init__(self, weights: Array) -> None:
-        self._odd = not weights[::2].any()
+    def __init__(self, squares: Array) -> None:
+        self._odd = not squares[::2].any()
         # 1 − σ̂(ρ) = (1 − ρ)·Σ_j ρʲ·Σ_{i > j} cᵢ, which does not cancel near ρ = 1.
-        self._tails = np.cumsum(weights[:0:-1])[::-1]
-        self._first = polyder(weights)
-        self._second = polyder(weights, 2)
+        self._tails = np.cumsum(squares[:0:-1])[::-1]
+        self._first = polyder(squares)
+        self._second = polyder(squares, 2)
 
     def value(self, below: Array, above: Array) -> tuple[Array, Array]:
         rho = (above - below) / 2
@@ -104,20 +104,20 @@ class SeriesDual:
         return _power_series(self._second, (above - below) / 2)
 
 
-def hermite_weights(function: Function) -> Array | None:
+def hermite_squares(function: Function) -> Array | None:
     """Return the cᵢ of `SeriesDual` by the trapezoid rule, or None if they decay too slowly."""
     x = np.linspace(-REACH, REACH, 2601)
     root_density = np.exp(-x * x / 4)
     root_density /= np.linalg.norm(root_density)
     target = function(x) * root_density
     target /= np.linalg.norm(target)
-    weights = np.zeros(_MAX_TERMS)
+    squares = np.zeros(_MAX_TERMS)
     previous, current = np.zeros_like(x), root_density
     for i in range(_MAX_TERMS):
-        weights[i] = (target @ current) ** 2
-        if i % 16 == 15 and i * weights[i - 7 : i + 1].sum() < 1e-18 and weights.sum() > 1 - 1e-13:
-            weights[weights < 1e-28] = 0  # Rounding noise, which would hide that σ is odd.
-            return weights[: max(np.flatnonzero(weights)[-1] + 1, 2)] / weights.sum()
+        squares[i] = (target @ current) ** 2
+        if i % 16 == 15 and i * squares[i - 7 : i + 1].sum() < 1e-18 and squares.sum() > 1 - 1e-13:
+            squares[squares < 1e-28] = 0  # Rounding noise, which would hide that σ is odd.
+            return squares[: max(np.flatnonzero(squares)[-1] + 1, 2)] / squares.sum()
         previous, current = current, (x * current - math.sqrt(i) * previous) / math.sqrt(i + 1)
     return None
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 from .._base.types import Array
-from .duals import REACH, Function, angle
+from .duals import REACH, Function, arccos
 
 _PANELS = np.array([-12.0, -9, -6.5, -4.5, -3, -1.5, 0, 1.5, 3, 4.5, 6.5, 9, 12])
 _ORDER = 14
@@ -22,14 +22,14 @@ class IrregularFunctionError(ValueError):
 
 
 def gaussian_rule(breaks: Array, order: int = _ORDER) -> tuple[Array, Array]:
-    """Return nodes and weights for E f(Z), with Gauss–Legendre between the last axis's `breaks`."""
+    """Return nodes and masses for E f(Z), with Gauss–Legendre between the last axis's `breaks`."""
     breaks = np.sort(breaks, axis=-1)[..., None]
     x, w = _legendre(order)
     half = np.diff(breaks, axis=-2) / 2
     nodes = breaks[..., :-1, :] + half * (x + 1)
-    weights = half * w * np.exp(-nodes * nodes / 2) / math.sqrt(2 * math.pi)
+    masses = half * w * np.exp(-nodes * nodes / 2) / math.sqrt(2 * math.pi)
     shape = (*breaks.shape[:-2], -1)
-    return nodes.reshape(shape), weights.reshape(shape)
+    return nodes.reshape(shape), masses.reshape(shape)
 
 
 def gaussian_norm(function: Function, breaks: Array) -> float:
@@ -62,16 +62,16 @@ class QuadratureDual:
         self._edges, self._series = self._fit()
 
     def value(self, below: Array, above: Array) -> tuple[Array, Array]:
-        theta = _acute(below, above)
-        even, odd = self._evaluate(self._series[:, :, :2], theta) * theta**self._power
+        angle = _acute(below, above)
+        even, odd = self._evaluate(self._series[:, :, :2], angle) * angle**self._power
         gap = np.clip(np.where(below <= above, odd + even, 2 * self._even_mass + odd - even), 0, 2)
         return np.where(below <= above, gap, 2 - gap), np.where(below <= above, 2 - gap, gap)
 
     def slope(self, below: Array, above: Array) -> Array:
-        theta = _acute(below, above)
-        even, odd = self._evaluate(self._series[:, :, 2:], theta)
+        angle = _acute(below, above)
+        even, odd = self._evaluate(self._series[:, :, 2:], angle)
         slope = np.where(below <= above, odd + even, odd - even)
-        return slope if self._power == 2 else slope / theta
+        return slope if self._power == 2 else slope / angle
 
     def curvature(self, below: Array, above: Array) -> Array:
         series = chebyshev.chebder(self._series[:, :, 2:], axis=1)
@@ -83,23 +83,23 @@ class QuadratureDual:
         right, left = self._function(x), self._function(-x)
         return np.stack([right + left, right - left]) / 2
 
-    def _integrate(self, theta: float, order: int = _ORDER) -> Array:
+    def _integrate(self, angle: float, order: int = _ORDER) -> Array:
         """Return both gaps and both slopes, with X, Y = cU ± sV for independent U and V."""
-        c, s = math.cos(theta / 2), math.sin(theta / 2)
+        c, s = math.cos(angle / 2), math.sin(angle / 2)
         crossings = np.subtract.outer(self._kinks, self._kinks).ravel() / 2
         outer = np.concatenate([_PANELS, np.concatenate([crossings, self._breaks]) / s])
-        v, v_weights = gaussian_rule(np.unique(np.clip(outer, 0, _PANELS[-1])), order)
+        v, v_masses = gaussian_rule(np.unique(np.clip(outer, 0, _PANELS[-1])), order)
         shift = s * v[:, None]
         panels = np.tile(_PANELS, (len(v), 1))
         inner = np.hstack([panels, (self._breaks - shift) / c, (self._breaks + shift) / c])
-        u, u_weights = gaussian_rule(np.clip(inner, _PANELS[0], _PANELS[-1]), order)
+        u, u_masses = gaussian_rule(np.clip(inner, _PANELS[0], _PANELS[-1]), order)
         difference = self._parts(c * u + shift) - self._parts(c * u - shift)
-        terms = difference**2 * u_weights * v_weights[:, None]  # V < 0 makes up for the half.
+        terms = difference**2 * u_masses * v_masses[:, None]  # V < 0 makes up for the half.
         # Differentiating the density with respect to θ needs no derivative of σ.
         score = ((v[:, None] ** 2 - 1) * c / s - (u * u - 1) * s / c) / 2
         gaps = terms.sum(axis=(1, 2))
-        slopes = (terms * score).sum(axis=(1, 2)) / math.sin(theta)
-        return np.concatenate([gaps, slopes * theta**2]) / theta**self._power
+        slopes = (terms * score).sum(axis=(1, 2)) / math.sin(angle)
+        return np.concatenate([gaps, slopes * angle**2]) / angle**self._power
 
     def _fit(self) -> tuple[Array, Array]:
         """Halve [0, π/2] until every piece's series has converged."""
@@ -119,15 +119,15 @@ class QuadratureDual:
                 pending.append((low + high) / 2)
         return np.array(edges), np.array(pieces)
 
-    def _evaluate(self, series: Array, theta: Array) -> Array:
-        piece = np.searchsorted(self._edges[1:-1], theta)
-        result = np.empty((2, *theta.shape))
+    def _evaluate(self, series: Array, angle: Array) -> Array:
+        piece = np.searchsorted(self._edges[1:-1], angle)
+        result = np.empty((2, *angle.shape))
         for i in np.unique(piece):
             low, high = self._edges[i : i + 2]
-            x = 2 * (theta[piece == i] - low) / (high - low) - 1
+            x = 2 * (angle[piece == i] - low) / (high - low) - 1
             result[:, piece == i] = chebyshev.chebval(x, series[i])
         return result
 
 
 def _acute(below: Array, above: Array) -> Array:
-    return angle(np.minimum(below, above), np.maximum(below, above))
+    return arccos(np.minimum(below, above), np.maximum(below, above))
