@@ -13,7 +13,7 @@ from ..skeleton.architecture import Architecture
 from .gradient import GradientTiles
 from .pairs import Spheres
 from .recursion import diagonal
-from .tiles import DirectTiles, TabulatedTiles, choose_tiles
+from .tiles import Tiles, choose_tiles
 
 Tile = tuple[slice, slice]
 
@@ -92,7 +92,7 @@ def _cut(n: int, m: int, n_pairs: int, upper: bool) -> list[Tile]:
 
 
 def _fill(
-    tiles: DirectTiles | TabulatedTiles,
+    tiles: Tiles,
     x: Spheres,
     y: Spheres,
     result: Array,
@@ -100,7 +100,7 @@ def _fill(
     tile: Tile,
 ) -> None:
     rows, columns = tile
-    values = tiles(x[rows], y[columns]).reshape(rows.stop - rows.start, -1)
+    values = tiles.compute(x[rows], y[columns]).reshape(rows.stop - rows.start, -1)
     _store(result, mirror, tile, values, x is y and rows == columns)
 
 

@@ -7,7 +7,7 @@ land there go to the table for the other end, and then to the function itself.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -30,21 +30,24 @@ BREAK_EVEN = 2 * len(_EDGES)
 
 
 class Table:
-    """Tabulates `functions`. With `relative`, the first keeps its precision even where small."""
+    """Tabulates `functions` by `names`. The `relative` ones keep their precision where small."""
 
-    def __init__(self, functions: Functions, relative: bool) -> None:
-        self._functions, self._relative = functions, relative
+    def __init__(
+        self, functions: Functions, names: Sequence[str], relative: Collection[str]
+    ) -> None:
+        self._functions, self._names = functions, names
+        self._floors = np.array([[0.0 if name in relative else 1.0] for name in names])
         self._from_one = self._fit(functions)
 
-    def __call__(self, below: Array) -> Array:
-        """Return the functions at 1 − ρ = `below` ≥ 0, in shape (functions, *below.shape)."""
+    def __call__(self, below: Array) -> dict[str, Array]:
+        """Return each function at 1 − ρ = `below` ≥ 0."""
         gaps = below.ravel()
         values = _look_up(self._from_one, gaps)
         if math.isnan(values[0].min()):
             missed = np.flatnonzero(np.isnan(values[0]))
             for row, mended in zip(values, self._mend(np.minimum(gaps[missed], 2)), strict=True):
                 row[missed] = mended
-        return values.reshape(-1, *below.shape)
+        return dict(zip(self._names, values.reshape(-1, *below.shape), strict=True))
 
     def _mend(self, gaps: Array) -> Array:
         values = np.where(gaps == 0, self._at_one, np.nan)
@@ -83,10 +86,7 @@ class Table:
             cells.real[..., :-1] = np.stack(powers[0::2], axis=1)
             cells.imag[..., :-1] = np.stack(powers[1::2], axis=1)
             error = np.abs(_look_up(cells, gaps[2::4]) - middle)
-            scale = np.maximum(np.abs(middle), 1)
-            if self._relative:
-                scale[0] = np.abs(middle[0])
-            good = (error <= _TOLERANCE * scale).all(axis=0)
+            good = (error <= _TOLERANCE * np.maximum(np.abs(middle), self._floors)).all(axis=0)
         cells[..., np.flatnonzero(~good)] = np.nan
         return cells
 

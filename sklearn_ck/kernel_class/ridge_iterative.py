@@ -22,7 +22,7 @@ from .._base.threads import one_blas_thread
 from .._base.types import Array, Matrix
 from ..kernel.gram import gram as skeleton_gram
 from ..kernel.kernels import ConjugateKernel
-from ..kernel.tiles import is_steep
+from ..kernel.plan import is_steep
 from ..skeleton.architecture import Architecture
 from .expansion import gram
 from .ridge_exact import cholesky

@@ -22,7 +22,7 @@ from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_ck import ConjugateKernel, Skeleton
-from sklearn_ck.kernel import gram, tiles
+from sklearn_ck.kernel import gram, plan
 
 from ..helpers import KERNELS, SKIPS, outputs, peak_bytes, rows
 
@@ -114,7 +114,7 @@ def test_panels_of_rows_join_up(kind, monkeypatch):
 
 
 def test_a_small_call_builds_no_table(kind, monkeypatch):
-    monkeypatch.delattr(tiles, "Table")
+    monkeypatch.delattr(plan, "Table")
     assert kind(7, "cos")(rows(1, 3), rows(4000, 3)).shape == (1, 4000)
 
 

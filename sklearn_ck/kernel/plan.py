@@ -1,0 +1,149 @@
+"""A skeleton compiled to stages, each of which is one mean and one look-up in a table.
+
+A chain of layers with one predecessor each depends on what it reads through two means alone: the
+gap t = 1 − mean κ, and mean θ. In the second it is affine, so four functions of t say it all:
+
+    1 − κ = gap(t)
+        θ = offset(t) + factor(t)·mean θ
+    κ + θ = kernel(t) + factor(t)·mean θ
+"""
+
+import math
+from collections import Counter
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.types import Array
+from ..skeleton.architecture import Architecture
+from ..skeleton.layers import INPUTS, Dense, Layer
+from ..skeleton.nonlinearity import Nonlinearity
+from .pairs import NEAR
+from .recursion import Nodes, advance
+from .table import Table
+
+#: Each layer's σ and β.
+Chain = tuple[tuple[Nonlinearity, float], ...]
+
+#: A table takes 0.6 MB a function. A plan may fill half of the cache, so that two can alternate.
+_CACHED_TABLES = 64
+
+#: Rounding leaves two equal unit vectors a smaller gap than this.
+_EQUAL = 1e-13
+
+
+class Terms(NamedTuple):
+    """The four functions of t, each None where a stage has no use for it."""
+
+    gap: Array | None = None
+    offset: Array | None = None
+    factor: Array | None = None
+    kernel: Array | None = None
+
+
+class Stage(NamedTuple):
+    """The mean of `layer`, and then a chain that ends in the group `writes`."""
+
+    layer: Layer
+    table: Table
+    writes: int
+    #: The groups that no later stage reads.
+    frees: list[int]
+
+
+class Plan(NamedTuple):
+    """What `run_plan` needs."""
+
+    stages: list[Stage]
+    #: Input gaps under this are taken from distances, which do not cancel.
+    near: float
+    #: A mean gap above this has lost too much of 1 + ρ, so its pair is left to the recursion.
+    far: float
+
+
+def compile_plan(architecture: Architecture, tangent: bool) -> Plan | None:
+    """Return the plan of a kernel, or None if it needs more tables than can be kept."""
+    wiring, chains = architecture.wiring, _chains(architecture)
+    links = [tuple((architecture.sigmas[i], architecture.biases[i]) for i in c) for c in chains]
+    if len(set(links)) > _CACHED_TABLES // 2:
+        return None
+    steep, stages = tangent or is_steep(architecture), []
+    for layers, chain in zip(chains, links, strict=True):
+        first, last = layers[0], layers[-1]
+        layer = wiring.layers[first]
+        fields = ["kernel"] if last == wiring.output else ["gap", *["offset"] * tangent]
+        if tangent and any(source.group != INPUTS for source in layer.sources):
+            fields.append("factor")
+        table = _table(chain, tangent, tuple(fields), steep)
+        stages.append(Stage(layer, table, last, wiring.last_read_by[first]))
+    if steep:
+        return Plan(stages, NEAR, 2 - NEAR)
+    # A gentle kernel needs care only to give equal rows exactly the diagonal's value.
+    return Plan(stages, _EQUAL * (wiring.n_inputs == 1), math.inf)
+
+
+def run_plan(plan: Plan, input_gaps: Array) -> tuple[Array, Array]:
+    """Return the kernel of each pair, and which pairs the tables cannot resolve."""
+    gaps, ntk_terms = {INPUTS: input_gaps}, {INPUTS: np.broadcast_to(0.0, input_gaps.shape)}
+    unresolved = np.zeros(input_gaps.shape[1], dtype=bool)
+    for layer, table, writes, frees in plan.stages:
+        t = layer.mean(gaps)
+        if plan.far < 2 and t.max() > plan.far:
+            unresolved |= (t > plan.far).any(axis=0)
+        gap, offset, factor, kernel = Terms(**table(t))
+        affine = offset if kernel is None else kernel
+        if affine is not None:
+            if factor is not None:
+                affine += factor * layer.mean(ntk_terms)
+            ntk_terms[writes] = affine
+        if gap is not None:
+            gaps[writes] = gap
+        for group in frees:
+            del gaps[group]
+            ntk_terms.pop(group, None)
+    assert kernel is not None
+    return kernel[0], unresolved
+
+
+def is_steep(architecture: Architecture) -> bool:
+    """Return whether the conjugate kernel may magnify the rounding in ρ a hundredfold."""
+    layers = zip(architecture.sigmas, architecture.biases, strict=True)
+    growth = sum(math.log(max((1 - beta) * sigma.steepness, 1)) for sigma, beta in layers)
+    return growth > math.log(100)
+
+
+def _chains(architecture: Architecture) -> list[list[int]]:
+    """Group the layers: one that is the only reader of its only predecessor joins that one."""
+    wiring = architecture.wiring
+    readers = Counter(source.group for layer in wiring.layers for source in layer.sources)
+    chains: list[list[int]] = []
+    ending_at: dict[int, list[int]] = {}
+    for i in wiring.order:
+        layer = wiring.layers[i]
+        group = layer.sources[0].group
+        if isinstance(layer, Dense) and layer.degree == readers[group] == 1 and group != INPUTS:
+            ending_at[i] = ending_at.pop(group)
+        else:
+            ending_at[i] = []
+            chains.append(ending_at[i])
+        ending_at[i].append(i)
+    return chains
+
+
+@lru_cache(maxsize=_CACHED_TABLES)
+def _table(chain: Chain, tangent: bool, fields: tuple[str, ...], steep: bool) -> Table:
+    """Tabulate some `Terms`. What follows a steep kernel's gap magnifies its relative error."""
+    return Table(partial(_terms, chain, tangent, fields), fields, relative=["gap"] * steep)
+
+
+def _terms(
+    chain: Chain, tangent: bool, fields: tuple[str, ...], below: Array, above: Array
+) -> Array:
+    """Run the recursion along a chain, from mean θ = 0 and from mean θ = 1."""
+    nodes = Nodes(below, above, np.array([[0.0], [1.0]]) if tangent else None)
+    for sigma, beta in chain:
+        nodes = advance(nodes, sigma, beta)
+    from_zero, from_one = np.zeros((2, 1)) if nodes.ntk_term is None else nodes.ntk_term
+    terms = Terms(nodes.below, from_zero, from_one - from_zero, 1 - nodes.below + from_zero)
+    return np.array([getattr(terms, field) for field in fields])
