@@ -30,7 +30,7 @@ def imports(path):
 def test_imports_run_downward_and_stay_public(part):
     allowed = {"numpy", "scipy"} if part in ("skeleton", "losses") else DEPENDENCIES
     allowed = allowed | {"matplotlib"} if part == "comparison" else allowed
-    paths = [*PACKAGE.glob(f"{part}/*.py"), *PACKAGE.glob(f"{part}.py")]
+    paths = [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]
     assert paths
     for path, name in [(p, n) for p in paths for n in imports(p)]:
         if name[0] == "sklearn_ck":

@@ -15,9 +15,9 @@ from sklearn.preprocessing import FunctionTransformer
 from .._base.inputs import check_rows
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike
+from ..kernel.operator import operator_of
 from ..kernel_class.ball import Ball
 from ..kernel_class.estimators import MAX_ITER, TOL, KernelClassClassifier, KernelClassRegressor
-from ..kernel_class.expansion import gram
 from ..losses import Loss, make_loss
 
 Row = dict[str, float]
@@ -123,7 +123,7 @@ def run_network(fold: Fold, width: Any) -> tuple[Row, Array]:
 def run_kernel(fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]]) -> list[Row]:
     """Return the networks' rows with their matched norms, and then a row per bound."""
     kernel, train, start = fold.network.conjugate_kernel(), fold.train, time.perf_counter()
-    matrix = gram(kernel, train.rows)
+    matrix = operator_of(kernel).gram(train.rows)
 
     def ball_on(kept: Array) -> Ball:
         part = matrix if kept.all() else matrix[np.ix_(kept, kept)]
@@ -131,7 +131,10 @@ def run_kernel(fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]
 
     used = train.weights > 0
     ball, rows = ball_on(used), []
-    shared_time, cross = time.perf_counter() - start, gram(kernel, fold.test.rows, train.rows[used])
+    shared_time, cross = (
+        time.perf_counter() - start,
+        operator_of(kernel).gram(fold.test.rows, train.rows[used]),
+    )
     for bound in bounds:
         start = time.perf_counter()
         solution = ball.solve(bound, TOL, MAX_ITER)

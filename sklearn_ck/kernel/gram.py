@@ -12,7 +12,7 @@ from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from .gradient import GradientTiles
 from .pairs import Spheres
-from .recursion import diagonal
+from .recursion import on_equal_rows
 from .tiles import Tiles, choose_tiles
 
 Tile = tuple[slice, slice]
@@ -21,15 +21,15 @@ Tile = tuple[slice, slice]
 _PANEL_BYTES = 26 * MEGABYTE
 
 
-def gram(
+def compute_gram(
     architecture: Architecture, tangent: bool, X: Matrix, Y: Matrix | None, dtype: type = np.float64
 ) -> Array:
     """Return the kernel between checked rows. `dtype` is that of the inner products alone."""
     symmetric = Y is None
     Y = X if Y is None else Y
     embedding = architecture.embedder(X.shape[1])
-    on_diagonal = diagonal(architecture, tangent)
     result = _allocate(X.shape[0], Y.shape[0])
+    on_diagonal = compute_diag(architecture, tangent, X if symmetric else X[:1])
     keep_freed_pages()
     tiles = choose_tiles(architecture, tangent, result.size // (1 + symmetric))
     stored = X.shape[1] if Spheres.stacks(embedding) else max(map(numbers_per_row, (X, Y)))
@@ -48,7 +48,7 @@ def gram(
     return result
 
 
-def gram_with_gradient(
+def compute_gram_with_gradient(
     architecture: Architecture,
     tangent: bool,
     X: Matrix,
@@ -58,9 +58,9 @@ def gram_with_gradient(
     """Return the kernel among checked rows, and its gradient for the log biases and log scales."""
     n, n_free = X.shape[0], len(bias_groups) + n_scales
     if n_free == 0:
-        return gram(architecture, tangent, X, None), np.empty((n, n, 0))
+        return compute_gram(architecture, tangent, X, None), np.empty((n, n, 0))
     embedding = architecture.embedder(X.shape[1])
-    on_diagonal = diagonal(architecture, tangent)
+    on_diagonal = compute_diag(architecture, tangent, X)
     remedy = "Pass fewer rows, or fix some hyperparameters."
     require_memory(8 * n * n * (1 + n_free), f"A {n:,} x {n:,} x {n_free:,} gradient", remedy)
     result, gradient = np.empty((n, n)), np.empty((n, n, n_free))
@@ -74,6 +74,15 @@ def gram_with_gradient(
     run_in_threads(fill, _cut(n, n, tiles.n_pairs, True))
     np.fill_diagonal(result, on_diagonal)
     return result, gradient
+
+
+def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:
+    """Return the kernel of each checked row with itself."""
+    embedding = architecture.embedder(X.shape[1])
+    if embedding.name == "none":  # Refuse the rows that a Gram matrix would refuse.
+        for rows in slices(X.shape[0], 1024):
+            embedding(X[rows])
+    return np.full(X.shape[0], on_equal_rows(architecture, tangent))
 
 
 def _allocate(n: int, m: int) -> Array:

@@ -13,15 +13,13 @@ from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
 from .._base.checks import check_int, check_real, invalid, is_sequence
 from .._base.inputs import check_rows, check_same_columns
-from .._base.memory import slices
 from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
 from ..skeleton.activation import Activation, amplified, as_activation, nonlinearity
 from ..skeleton.architecture import Architecture
 from ..skeleton.graph import MAX_DEPTH, Skeleton
-from .gram import gram, gram_with_gradient
+from .gram import compute_diag, compute_gram, compute_gram_with_gradient
 from .hyperparameters import Tunable, tunables
-from .recursion import diagonal
 
 
 class SkeletonKernel(Versioned, Kernel):
@@ -79,9 +77,11 @@ class SkeletonKernel(Versioned, Kernel):
             biases, scales = tunables(self, architecture)
             everywhere = list(range(len(architecture.biases)))
             groups = [[i] if biases.values.size > 1 else everywhere for i in biases.free.tolist()]
-            return gram_with_gradient(architecture, self._tangent, rows, groups, scales.free.size)
+            return compute_gram_with_gradient(
+                architecture, self._tangent, rows, groups, scales.free.size
+            )
         if Y is None or Y is X:
-            return gram(architecture, self._tangent, rows, None)
+            return compute_gram(architecture, self._tangent, rows, None)
         others = _rows(Y, "Y")
         if others.shape[1] != rows.shape[1]:
             raise ValueError(
@@ -89,7 +89,7 @@ class SkeletonKernel(Versioned, Kernel):
                 "columns in both, as at fit."
             )
         check_same_columns(X, Y)
-        return gram(architecture, self._tangent, rows, others)
+        return compute_gram(architecture, self._tangent, rows, others)
 
     def diag(self, X: MatrixLike) -> Array:
         """Return the diagonal of ``self(X)``, without building that matrix.
@@ -104,12 +104,7 @@ class SkeletonKernel(Versioned, Kernel):
         ndarray of shape (n,)
             The kernel of each row with itself.
         """
-        architecture, rows = Architecture.of(self), _rows(X, "X")
-        embedding = architecture.embedder(rows.shape[1])
-        if embedding.name == "none":  # Refuse the rows that a call would refuse.
-            for part in slices(rows.shape[0], 1024):
-                embedding(rows[part])
-        return np.full(rows.shape[0], diagonal(architecture, self._tangent))
+        return compute_diag(Architecture.of(self), self._tangent, _rows(X, "X"))
 
     def is_stationary(self) -> bool:
         """Return False: the kernel does not depend on the rows' difference alone."""

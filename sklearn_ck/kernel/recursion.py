@@ -70,8 +70,8 @@ def input_nodes(below: Array, above: Array, tangent: bool) -> Nodes:
     return Nodes(below, above, np.zeros_like(below) if tangent else None)
 
 
-def diagonal(architecture: Architecture, tangent: bool) -> float:
-    """Return the kernel of any row with itself."""
+def on_equal_rows(architecture: Architecture, tangent: bool) -> float:
+    """Return the kernel of any row with itself: on spheres it is the same for all."""
     if not tangent:
         return 1.0
     architecture.require_derivatives("the tangent kernel")

@@ -17,6 +17,7 @@ from .._base.prediction import LossClassifier, ScoreRegressor
 from .._base.state import all_or_nothing
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike, Seed
+from ..kernel.operator import operator_of
 from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, make_loss
 from .ball import Ball, Solution
 from .expansion import KernelExpansion, check_kernel, full_gram
@@ -53,7 +54,7 @@ class _KernelClass(KernelExpansion):
         targets = code.encode(y[rows])
         if np.abs(targets).max() > 1e100:
             raise ValueError("The loss overflows on targets this large: pass normalize_y=True.")
-        problem = full_gram(kernel, X[rows], 4 if exact else 1), weights[rows], targets
+        problem = full_gram(operator_of(kernel), X[rows], 4 if exact else 1), weights[rows], targets
         if exact:
             solution = Ball(*problem, loss).solve(bound, tol, max_iter)
         else:

@@ -16,6 +16,7 @@ from .._base.prediction import ScoreClassifier
 from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels
 from .._base.types import Array, MatrixLike
+from ..kernel.operator import operator_of
 from .expansion import KernelExpansion, check_kernel, full_gram
 from .online import kernel_norm, perceptron
 
@@ -86,7 +87,7 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
             X = check_estimator_rows(self, X, reset=True)
             labels = check_labels(y, X.shape[0], multilabel=False)
             code = LabelCode.of(labels)
-            gram = full_gram(kernel, X, 1)
+            gram = full_gram(operator_of(kernel), X, 1)
             coef, self.n_updates_, self.n_iter_, done = perceptron(
                 gram, code.indices(labels), len(code.classes), margin, max_iter
             )

@@ -8,29 +8,28 @@ residual, and computes only half of K if those pieces can be held in between.
 
 import math
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process.kernels import Kernel
 from tqdm.auto import tqdm
 
-from .._base.memory import slices
-from .._base.parallel import Workers
-from .._base.threads import one_blas_thread
-from .._base.types import Array, Matrix
-from ..kernel.gram import gram as skeleton_gram
-from ..kernel.kernels import ConjugateKernel
-from ..kernel.plan import is_steep
-from ..skeleton.architecture import Architecture
-from .expansion import gram
-from .ridge_exact import cholesky
-from .ridge_problem import Fit, Problem, Resources, relative_norm
-from .spectrum import threads_for, weighted
+from ..._base.memory import slices
+from ..._base.parallel import Workers
+from ..._base.threads import one_blas_thread
+from ..._base.types import Array, Matrix
+from ...kernel.operator import Operator
+from ..spectrum import threads_for, weighted
+from .exact import cholesky
+from .problem import Fit, Problem, Resources, relative_norm
 
 #: The typical error of an entry whose inner product is taken in float32.
 _SINGLE_ERROR = 5e-8
+
+#: With fewer features the inner products are a small part of an entry's cost.
+_SINGLE_FEATURES = 64
 
 
 def solve_iterative(
@@ -39,7 +38,8 @@ def solve_iterative(
     """Solve for every output at once, to a relative residual of `tol`."""
     n, right = len(problem), problem.roots * problem.targets
     n_blocks = -(-n // min(math.isqrt(resources.numbers(0.15)), max(n // 4, 1024)))
-    single = _single_is_safe(problem, alpha, tol)
+    coarse = _single_precision(problem, alpha, tol)
+    problem, single = replace(problem, operator=coarse or problem.operator), coarse is not None
     coef, residual = np.zeros_like(right), problem.targets.copy()
     error, n_iter = relative_norm(right, right), 0
     bar = tqdm(desc="Gauss-Seidel", unit="block", disable=not resources.verbose)
@@ -76,7 +76,7 @@ class _Sweep:
 
     def visit(self, block: Array, earlier: list[Array], moves: Array, residual: Array) -> None:
         """Find the block's move, and bring its residual and the earlier blocks' up to date."""
-        source = self._problem.kernel, self._problem.X, self._single
+        source = self._problem.operator, self._problem.X, self._single
         near, far = earlier[: self._room], earlier[self._room :]
         held = [_piece(*source, block, other) for other in near]
 
@@ -95,7 +95,7 @@ class _Sweep:
 
     def _solve(self, block: Array, right: Array) -> Array:
         part = self._problem[block]
-        system = _gram(part.kernel, part.X, None, self._single)
+        system = part.operator.gram(part.X)
         with threads_for(len(block)):
             factor, jitter = cholesky(weighted(system, part.weights, out=system), self._alpha)
             if jitter:
@@ -107,14 +107,8 @@ class _Sweep:
         return part.roots * u
 
 
-def _gram(kernel: Kernel, X: Matrix, Y: Matrix | None, single: bool) -> Array:
-    if single:
-        return skeleton_gram(Architecture.of(kernel), False, X, Y, np.float32)
-    return gram(kernel, X, Y)
-
-
-def _piece(kernel: Kernel, X: Matrix, single: bool, rows: Array, columns: Array) -> Array:
-    piece = _gram(kernel, X[rows], X[columns], single)
+def _piece(operator: Operator, X: Matrix, single: bool, rows: Array, columns: Array) -> Array:
+    piece = operator.gram(X[rows], X[columns])
     return piece.astype(np.float32) if single else piece
 
 
@@ -128,15 +122,19 @@ def _times(piece: Array, vectors: Array, back: bool) -> Array:
 
 
 def _piece_times(
-    kernel: Kernel, X: Matrix, single: bool, rows: Array, columns: Array, vectors: Array, back: bool
+    operator: Operator,
+    X: Matrix,
+    single: bool,
+    rows: Array,
+    columns: Array,
+    vectors: Array,
+    back: bool,
 ) -> Array:
-    return _times(_piece(kernel, X, single, rows, columns), vectors, back)
+    return _times(_piece(operator, X, single, rows, columns), vectors, back)
 
 
-def _single_is_safe(problem: Problem, alpha: float, tol: float) -> bool:
-    """Return whether float32 products pay, and move the system by less than `tol` allows."""
-    kernel = problem.kernel
-    if type(kernel) is not ConjugateKernel or problem.X.shape[1] < 64:
-        return False
+def _single_precision(problem: Problem, alpha: float, tol: float) -> Operator | None:
+    """Return the kernel in float32 if that pays, and moves the system by less than `tol` allows."""
     noise = _SINGLE_ERROR * math.sqrt(len(problem)) * problem.weights.max()
-    return noise <= alpha * min(tol / 2, 0.01) and not is_steep(Architecture.of(kernel))
+    pays = problem.X.shape[1] >= _SINGLE_FEATURES and noise <= alpha * min(tol / 2, 0.01)
+    return problem.operator.single_precision() if pays else None

@@ -4,14 +4,14 @@ import warnings
 
 import numpy as np
 from scipy import linalg
-from sklearn.gaussian_process.kernels import Kernel
 
-from .._base.memory import slices
-from .._base.threads import one_blas_thread
-from .._base.types import Array, Matrix
-from .expansion import as_input, full_gram, gram
-from .ridge_problem import Fit, Problem, relative_norm
-from .spectrum import decompose, threads_for, weighted
+from ..._base.memory import slices
+from ..._base.threads import one_blas_thread
+from ..._base.types import Array, Matrix
+from ...kernel.operator import Operator
+from ..expansion import full_gram
+from ..spectrum import decompose, threads_for, weighted
+from .problem import Fit, Problem, relative_norm
 
 #: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.
 ALPHAS = np.logspace(-9, 4, 79)
@@ -24,7 +24,7 @@ def leave_one_out_alpha(problem: Problem) -> float:
     """
     problem = problem.without_copies()
     with one_blas_thread():
-        values, vectors = decompose(_system(problem.kernel, problem.X, problem.weights, 4))
+        values, vectors = decompose(_system(problem.operator, problem.X, problem.weights, 4))
         alphas = ALPHAS * (values.mean() or 1)
         inverses = 1 / (values[:, None] + alphas)
         diagonals, errors = np.square(vectors) @ inverses, np.zeros(len(alphas))
@@ -42,7 +42,7 @@ def solve_exact(problem: Problem, alpha: float) -> Fit:
     """Solve (√W·K·√W + αI)·u = √W·y by Cholesky's method; the coefficients are √W·u."""
     merged, groups = problem.merged()
     right = merged.roots * merged.targets
-    system = _system(merged.kernel, merged.X, merged.weights, 1)
+    system = _system(merged.operator, merged.X, merged.weights, 1)
     diagonal = system.diagonal().copy()
     with threads_for(len(merged)):
         factor, jitter = cholesky(system, alpha)
@@ -63,15 +63,15 @@ def solve_exact(problem: Problem, alpha: float) -> Fit:
 
 
 def posterior_variance(
-    kernel: Kernel, X_fit: Matrix, weights: Array, alpha: float, X: Matrix
+    operator: Operator, X_fit: Matrix, weights: Array, alpha: float, X: Matrix
 ) -> Array:
     """Return κ(x, x) − kᵀ(K + αW⁻¹)⁻¹k for each row x, where k = κ(X_fit, x)."""
-    factor, _ = cholesky(_system(kernel, X_fit, weights, 1), alpha)
+    factor, _ = cholesky(_system(operator, X_fit, weights, 1), alpha)
     variance = np.empty(X.shape[0])
     for rows in slices(X.shape[0], 2**23 // len(weights)):
-        cross = gram(kernel, X[rows], X_fit) * np.sqrt(weights)
+        cross = operator.gram(X[rows], X_fit) * np.sqrt(weights)
         half = linalg.solve_triangular(factor, cross.T, lower=True, check_finite=False)
-        variance[rows] = kernel.diag(as_input(kernel, X[rows])) - np.square(half).sum(axis=0)
+        variance[rows] = operator.diag(X[rows]) - np.square(half).sum(axis=0)
     return np.maximum(variance, 0)
 
 
@@ -92,6 +92,6 @@ def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
     raise ValueError("The kernel is not positive semidefinite: pass another, or a larger alpha.")
 
 
-def _system(kernel: Kernel, X: Matrix, weights: Array, copies: int) -> Array:
-    matrix = np.ascontiguousarray(full_gram(kernel, X, copies))
+def _system(operator: Operator, X: Matrix, weights: Array, copies: int) -> Array:
+    matrix = full_gram(operator, X, copies)
     return weighted(matrix, weights, out=matrix)

@@ -4,17 +4,16 @@ import math
 
 import numpy as np
 from scipy import linalg
-from sklearn.gaussian_process.kernels import Kernel
 from tqdm.auto import tqdm
 
-from .._base.checks import invalid
-from .._base.memory import MEGABYTE, slices
-from .._base.parallel import Workers
-from .._base.types import Array, Matrix
-from .expansion import gram
-from .ridge_exact import ALPHAS, best_alpha
-from .ridge_problem import Fit, Problem, Resources, relative_norm
-from .spectrum import decompose, noise_level
+from ..._base.checks import invalid
+from ..._base.memory import MEGABYTE, slices
+from ..._base.parallel import Workers
+from ..._base.types import Array, Matrix
+from ...kernel.operator import Operator
+from ..spectrum import decompose, noise_level
+from .exact import ALPHAS, best_alpha
+from .problem import Fit, Problem, Resources, relative_norm
 
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
@@ -26,17 +25,17 @@ def _choose_landmarks(
 ) -> tuple[Array, Array]:
     """Draw rows, drop those that the others span, and return them with their Cholesky factor."""
     rows = problem.draw(count, rng)
-    matrix = gram(problem.kernel, problem.X[rows])
+    matrix = problem.operator.gram(problem.X[rows])
     tol = 1e-11 * matrix.diagonal().max()
     if not tol > 0:
-        raise invalid("kernel", problem.kernel, "one that is not zero on these rows")
+        raise ValueError("The kernel vanishes: pass one that is not zero on these rows.")
     factor, pivots, rank, _ = linalg.lapack.dpstrf(matrix.T, tol=tol, lower=True, overwrite_a=True)
     return rows[pivots[:rank] - 1], np.asfortranarray(np.tril(factor[:rank, :rank]))
 
 
-def _features(kernel: Kernel, X: Matrix, landmarks: Matrix, factor: Array) -> Array:
+def _features(operator: Operator, X: Matrix, landmarks: Matrix, factor: Array) -> Array:
     """Return L⁻¹·κ(landmarks, X): a column per row, whose inner products approximate κ."""
-    cross = gram(kernel, X, landmarks).T
+    cross = operator.gram(X, landmarks).T
     return linalg.solve_triangular(factor, cross, lower=True, overwrite_b=True, check_finite=False)
 
 
@@ -74,7 +73,7 @@ def _normal_equations(
     normal, right = np.zeros_like(factor), np.zeros((len(factor), problem.targets.shape[1]))
     for rows in slices(len(problem), block):
         part = problem[rows]
-        phi = _features(part.kernel, part.X, landmarks, factor)
+        phi = _features(part.operator, part.X, landmarks, factor)
         phi *= part.roots.T
         normal = linalg.blas.dsyrk(1.0, phi, 1.0, normal, overwrite_c=True)
         right += linalg.blas.dgemm(1.0, phi, part.roots * part.targets)

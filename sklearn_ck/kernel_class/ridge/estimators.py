@@ -10,20 +10,21 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._base.checks import check_choice, check_int, check_real, check_real_or_auto, check_verbose
-from .._base.inputs import check_estimator_rows, check_sample_weight, check_seed, numbers_per_row
-from .._base.memory import MEGABYTE, slices
-from .._base.parallel import check_n_jobs
-from .._base.prediction import ScoreClassifier, ScoreRegressor
-from .._base.state import all_or_nothing
-from .._base.targets import LabelCode, TargetCode, check_labels, check_targets
-from .._base.types import Array, Matrix, MatrixLike, Seed
-from ..kernel.kernels import ConjugateKernel
-from .expansion import KernelExpansion, check_kernel, require_gram_memory
+from ..._base.checks import check_choice, check_int, check_real, check_real_or_auto, check_verbose
+from ..._base.inputs import check_estimator_rows, check_sample_weight, check_seed, numbers_per_row
+from ..._base.memory import MEGABYTE, slices
+from ..._base.parallel import check_n_jobs
+from ..._base.prediction import ScoreClassifier, ScoreRegressor
+from ..._base.state import all_or_nothing
+from ..._base.targets import LabelCode, TargetCode, check_labels, check_targets
+from ..._base.types import Array, Matrix, MatrixLike, Seed
+from ...kernel.kernels import ConjugateKernel
+from ...kernel.operator import operator_of
+from ..expansion import KernelExpansion, check_kernel, require_gram_memory
+from .exact import leave_one_out_alpha, posterior_variance, solve_exact
+from .iterative import solve_iterative
 from .nystroem import solve_nystroem
-from .ridge_exact import leave_one_out_alpha, posterior_variance, solve_exact
-from .ridge_iterative import solve_iterative
-from .ridge_problem import Fit, Problem, Resources
+from .problem import Fit, Problem, Resources
 
 #: Leave-one-out costs an eigendecomposition, so it sees a quarter of the rows, within these limits.
 #: The best alpha is a ratio of noise to signal, which hardly depends on their number.
@@ -70,7 +71,7 @@ class _Ridge(KernelExpansion):
         targets -= mean
         unit = max(targets.max(), -targets.min()) or 1.0  # Keeps squares within the floats' range.
         targets /= unit
-        problem, rows = Problem(kernel, X, targets, weights), np.flatnonzero(weights)
+        problem, rows = Problem(operator_of(kernel), X, targets, weights), np.flatnonzero(weights)
         if len(rows) < len(weights):
             problem = problem[rows]
         self.solver_, fit = self._solve(problem)
@@ -232,7 +233,9 @@ class ConjugateRidge(ScoreRegressor, _Ridge):
                 "holds: fit with solver='exact'."
             )
         rows = self._checked(X)
-        variance = posterior_variance(self.kernel_, self.X_fit_, self._weights, self.alpha_, rows)
+        variance = posterior_variance(
+            operator_of(self.kernel_), self.X_fit_, self._weights, self.alpha_, rows
+        )
         return mean, np.multiply.outer(np.sqrt(variance), self._amplitude)
 
 

@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.gaussian_process.kernels import Kernel
 
-from .._base.inputs import dense
-from .._base.types import Array, Matrix
+from ..._base.inputs import dense
+from ..._base.types import Array, Matrix
+from ...kernel.operator import Operator
 
 
 @dataclass(frozen=True)
 class Problem:
     """Rows with centred targets and positive weights."""
 
-    kernel: Kernel
+    operator: Operator
     X: Matrix
     targets: Array
     weights: Array
@@ -28,7 +28,7 @@ class Problem:
         return len(self.weights)
 
     def __getitem__(self, rows: Array | slice) -> Problem:
-        return Problem(self.kernel, self.X[rows], self.targets[rows], self.weights[rows])
+        return Problem(self.operator, self.X[rows], self.targets[rows], self.weights[rows])
 
     @property
     def roots(self) -> Array:
@@ -51,7 +51,7 @@ class Problem:
         targets = np.zeros((len(seen), self.targets.shape[1]))
         np.add.at(targets, groups, (self.weights / weights[groups])[:, None] * self.targets)
         firsts = np.unique(groups, return_index=True)[1]
-        return Problem(self.kernel, self.X[firsts], targets, weights), groups
+        return Problem(self.operator, self.X[firsts], targets, weights), groups
 
     def without_copies(self) -> Problem:
         """Merge equal rows if they are copies, which in leave-one-out would vouch for each other.
