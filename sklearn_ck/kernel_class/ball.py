@@ -16,7 +16,7 @@ import numpy as np
 
 from .._base.types import Array
 from ..losses import Loss, ProximalLoss
-from .spectrum import decompose, noise_level, weighted
+from .spectrum import Spectrum, weighted
 
 _CHECK_EVERY = 10
 _RELAXATION = 1.7
@@ -50,9 +50,8 @@ class Ball:
 
     def __init__(self, gram: Array, weights: Array, targets: Array, loss: Loss) -> None:
         self._weights, self._targets, self._loss = weights / weights.sum(), targets, loss
-        values, vectors = decompose(weighted(gram, self._weights))
-        first = np.searchsorted(values, noise_level(values), side="right")
-        self._values, self._vectors = values[first:, None], vectors[:, first:]
+        self._spectrum = Spectrum.of(weighted(gram, self._weights)).resolved()
+        self._values = self._spectrum.values
         self._roots = np.sqrt(self._weights)[:, None]
         # ADMM's state, kept from one bound to the next: scores, their subgradient, the step.
         self._z, self._slope, self._step = np.zeros_like(targets), np.zeros_like(targets), 0.0
@@ -60,7 +59,7 @@ class Ball:
     def solve(self, bound: float, tol: float, max_iter: int) -> Solution:
         """Return a function within `tol` of the best in the ball, or the best after `max_iter`."""
         v, loss, floor, n_iter = self._minimise(bound, tol, max_iter)
-        coef = self._roots * (self._vectors @ (v / np.sqrt(self._values)))
+        coef = self._roots * self._spectrum.expand(v / np.sqrt(self._values))
         return Solution(coef, _norm(v), loss, max(loss - floor.at(bound), 0), n_iter)
 
     def matched_norm(self, target: float, max_iter: int) -> float:
@@ -136,11 +135,11 @@ class Ball:
 
     def _scores(self, v: Array) -> Array:
         """Return Φv."""
-        return ((np.sqrt(self._values) * v).T @ self._vectors.T).T / self._roots
+        return self._spectrum.expand(np.sqrt(self._values) * v) / self._roots
 
     def _pull(self, scores: Array) -> Array:
         """Return ΦᵀW·scores."""
-        return np.sqrt(self._values) * (self._vectors.T @ (self._roots * scores))
+        return np.sqrt(self._values) * self._spectrum.project(self._roots * scores)
 
     def _mean(self, scores: Array) -> float:
         return self._loss.mean(scores, self._targets, self._weights)

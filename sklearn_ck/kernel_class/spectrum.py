@@ -1,7 +1,10 @@
-"""The eigendecomposition of a weighted Gram matrix."""
+"""The eigendecomposition of a weighted Gram matrix, and functions of it."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -19,17 +22,49 @@ def threads_for(n_rows: int) -> AbstractContextManager[Any]:
     return nullcontext() if n_rows > _THREADED_ROWS else one_blas_thread()
 
 
-def decompose(matrix: Array) -> tuple[Array, Array]:
-    """Return the eigenvalues and eigenvectors of a semidefinite `matrix`, which is overwritten."""
-    driver = "evd" if len(matrix) > 1 else "ev"  # SciPy 1.11 fails on one row with "evd".
-    with threads_for(len(matrix)):
-        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver=driver)
-    if values[0] < -1e-6 * abs(values[-1]):
-        raise ValueError(
-            f"The kernel is not positive semidefinite: its Gram matrix has the eigenvalue "
-            f"{values[0]:.3g}. Pass another kernel."
-        )
-    return np.maximum(values, 0), vectors
+class Spectrum(NamedTuple):
+    """A semidefinite matrix A = U·Λ·Uᵀ. The `values` rise, and are a column."""
+
+    values: Array
+    vectors: Array
+
+    @classmethod
+    def of(cls, matrix: Array) -> Spectrum:
+        """Decompose a `matrix`, which is overwritten."""
+        driver = "evd" if len(matrix) > 1 else "ev"  # SciPy 1.11 fails on one row with "evd".
+        with threads_for(len(matrix)):
+            values, vectors = linalg.eigh(
+                matrix.T, overwrite_a=True, check_finite=False, driver=driver
+            )
+        if values[0] < -1e-6 * abs(values[-1]):
+            raise ValueError(
+                f"The kernel is not positive semidefinite: its Gram matrix has the eigenvalue "
+                f"{values[0]:.3g}. Pass another kernel."
+            )
+        return cls(np.maximum(values, 0)[:, None], vectors)
+
+    @property
+    def noise_level(self) -> float:
+        """The size under which an eigenvalue cannot be told from zero."""
+        rounding = np.finfo(np.float64).eps * max(len(self.vectors) ** 0.5, 8)
+        return float(self.values[-1, 0] * rounding)
+
+    def resolved(self) -> Spectrum:
+        """Return the part above the noise level."""
+        first = np.searchsorted(self.values[:, 0], self.noise_level, side="right")
+        return Spectrum(self.values[first:], self.vectors[:, first:])
+
+    def project(self, right: Array) -> Array:
+        """Return Uᵀ·right."""
+        return self.vectors.T @ right
+
+    def expand(self, coordinates: Array) -> Array:
+        """Return U·coordinates."""
+        return (coordinates.T @ self.vectors.T).T  # Faster than U @ coordinates for few columns.
+
+    def apply(self, f: Callable[[Array], Array], right: Array) -> Array:
+        """Return f(A)·right. `f` may give a column of its own to each of the result's."""
+        return self.expand(f(self.values) * self.project(right))
 
 
 def weighted(gram: Array, weights: Array, out: Array | None = None) -> Array:
@@ -38,8 +73,3 @@ def weighted(gram: Array, weights: Array, out: Array | None = None) -> Array:
     result = np.multiply(gram, roots, out=out)
     result *= roots[:, None]
     return result
-
-
-def noise_level(values: Array) -> float:
-    """Return the size under which an eigenvalue cannot be told from zero."""
-    return float(values[-1] * np.finfo(np.float64).eps * max(len(values) ** 0.5, 8))

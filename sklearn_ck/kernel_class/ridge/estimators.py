@@ -20,18 +20,10 @@ from ..._base.targets import LabelCode, TargetCode, check_labels, check_targets
 from ..._base.types import Array, Matrix, MatrixLike, Seed
 from ...kernel.kernels import ConjugateKernel
 from ...kernel.operator import operator_of
-from ..expansion import KernelExpansion, check_kernel, require_gram_memory
-from .exact import leave_one_out_alpha, posterior_variance, solve_exact
-from .iterative import solve_iterative
-from .nystroem import solve_nystroem
-from .problem import Fit, Problem, Resources
-
-#: Leave-one-out costs an eigendecomposition, so it sees a quarter of the rows, within these limits.
-#: The best alpha is a ratio of noise to signal, which hardly depends on their number.
-_VALIDATED_ROWS = 1500, 3000
-
-#: Beyond this many rows, sweeps of Gauss–Seidel are about as fast as Cholesky's method.
-_EXACT_ROWS = 10_000
+from ..expansion import KernelExpansion, check_kernel
+from .exact import posterior_variance
+from .problem import Options, Problem
+from .solvers import SOLVERS, choose_solver
 
 
 class _Ridge(KernelExpansion):
@@ -74,7 +66,9 @@ class _Ridge(KernelExpansion):
         problem, rows = Problem(operator_of(kernel), X, targets, weights), np.flatnonzero(weights)
         if len(rows) < len(weights):
             problem = problem[rows]
-        self.solver_, fit = self._solve(problem)
+        alpha, options = check_real_or_auto("alpha", self.alpha, closed=True), self._options()
+        self.solver_ = choose_solver(len(problem), options)
+        fit = SOLVERS[self.solver_](problem, alpha, options)
         coef = unit * fit.coef.reshape(len(fit.coef), *shape)
         self._keep_expansion(kernel, X, rows[fit.support], coef)
         self.intercept_ = mean.reshape(shape)[()]
@@ -82,32 +76,18 @@ class _Ridge(KernelExpansion):
         energy = np.einsum("ij,ij->j", fit.coef, problem.targets[fit.support]) + fit.omitted
         return unit * np.sqrt(np.maximum(energy, 0) / len(fit.coef))
 
-    def _solve(self, problem: Problem) -> tuple[str, Fit]:
-        alpha = check_real_or_auto("alpha", self.alpha, closed=True)
-        solver = check_choice("solver", self.solver, ("auto", "exact", "iterative", "nystroem"))
-        tol = self._default_tol if self.tol is None else check_real("tol", self.tol, 0, 1)
-        max_iter = check_int("max_iter", self.max_iter)
-        count = None if self.n_components is None else check_int("n_components", self.n_components)
-        resources = Resources(
+    def _options(self) -> Options:
+        count = self.n_components
+        return Options(
+            check_choice("solver", self.solver, ("auto", *SOLVERS)),
             MEGABYTE * check_real("memory_budget", self.memory_budget, 1, closed=True),
+            None if count is None else check_int("n_components", count),
+            self._default_tol if self.tol is None else check_real("tol", self.tol, 0, 1),
+            check_int("max_iter", self.max_iter),
             check_n_jobs(self.n_jobs),
             check_verbose(self.verbose),
             check_seed(self.random_state),
         )
-        if solver == "nystroem":
-            return solver, solve_nystroem(problem, alpha, count, resources)
-        if solver == "auto":
-            fits = len(problem) <= min(_EXACT_ROWS, math.isqrt(resources.numbers(0.8)))
-            solver = "exact" if fits else "iterative"
-        if solver == "exact":
-            require_gram_memory(len(problem), 1)
-        if alpha is None:
-            size = int(np.clip(len(problem) // 4, *_VALIDATED_ROWS))
-            size = min(size, math.isqrt(resources.numbers(0.25)))
-            alpha = leave_one_out_alpha(problem[problem.draw(size, resources.rng)])
-        if solver == "exact":
-            return solver, solve_exact(problem, alpha)
-        return solver, solve_iterative(problem, alpha, tol, max_iter, resources)
 
     def _scores(self, X: MatrixLike) -> Array:
         return super()._scores(X) + self.intercept_

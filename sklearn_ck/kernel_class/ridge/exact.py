@@ -1,4 +1,4 @@
-"""Ridge with the whole Gram matrix in memory: the solution, its error bars, and leave-one-out."""
+"""Ridge with the whole Gram matrix in memory: the solution and its error bars."""
 
 import warnings
 
@@ -6,43 +6,21 @@ import numpy as np
 from scipy import linalg
 
 from ..._base.memory import slices
-from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ..expansion import full_gram
-from ..spectrum import decompose, threads_for, weighted
-from .problem import Fit, Problem, relative_norm
-
-#: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.
-ALPHAS = np.logspace(-9, 4, 79)
+from ..expansion import require_gram_memory
+from ..spectrum import threads_for
+from .alpha import choose_alpha
+from .problem import Fit, Options, Problem, relative_norm, weighted_system
 
 
-def leave_one_out_alpha(problem: Problem) -> float:
-    """Return the alpha with the least leave-one-out squared error.
-
-    With A = √W·K·√W + αI, row i's weighted error is (A⁻¹√W·y)ᵢ/(A⁻¹)ᵢᵢ.
-    """
-    problem = problem.without_copies()
-    with one_blas_thread():
-        values, vectors = decompose(_system(problem.operator, problem.X, problem.weights, 4))
-        alphas = ALPHAS * (values.mean() or 1)
-        inverses = 1 / (values[:, None] + alphas)
-        diagonals, errors = np.square(vectors) @ inverses, np.zeros(len(alphas))
-        for target in (vectors.T @ (problem.roots * problem.targets)).T:
-            errors += np.square(vectors @ (target[:, None] * inverses) / diagonals).sum(axis=0)
-    return best_alpha(alphas, errors)
-
-
-def best_alpha(alphas: Array, errors: Array) -> float:
-    """Return the largest alpha whose error is as good as the least: it is the best conditioned."""
-    return float(alphas[errors <= errors.min() * (1 + 1e-4)].max())
-
-
-def solve_exact(problem: Problem, alpha: float) -> Fit:
+def solve_exact(problem: Problem, alpha: float | None, options: Options) -> Fit:
     """Solve (√W·K·√W + αI)·u = √W·y by Cholesky's method; the coefficients are √W·u."""
+    require_gram_memory(len(problem), 1)
+    alpha = choose_alpha(problem, options) if alpha is None else alpha
     merged, groups = problem.merged()
     right = merged.roots * merged.targets
-    system = _system(merged.operator, merged.X, merged.weights, 1)
+    system = weighted_system(merged.operator, merged.X, merged.weights, 1)
     diagonal = system.diagonal().copy()
     with threads_for(len(merged)):
         factor, jitter = cholesky(system, alpha)
@@ -66,7 +44,7 @@ def posterior_variance(
     operator: Operator, X_fit: Matrix, weights: Array, alpha: float, X: Matrix
 ) -> Array:
     """Return κ(x, x) − kᵀ(K + αW⁻¹)⁻¹k for each row x, where k = κ(X_fit, x)."""
-    factor, _ = cholesky(_system(operator, X_fit, weights, 1), alpha)
+    factor, _ = cholesky(weighted_system(operator, X_fit, weights, 1), alpha)
     variance = np.empty(X.shape[0])
     for rows in slices(X.shape[0], 2**23 // len(weights)):
         cross = operator.gram(X[rows], X_fit) * np.sqrt(weights)
@@ -90,8 +68,3 @@ def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
         for i in range(len(matrix)):
             matrix[i + 1 :, i] = matrix[i, i + 1 :]
     raise ValueError("The kernel is not positive semidefinite: pass another, or a larger alpha.")
-
-
-def _system(operator: Operator, X: Matrix, weights: Array, copies: int) -> Array:
-    matrix = full_gram(operator, X, copies)
-    return weighted(matrix, weights, out=matrix)

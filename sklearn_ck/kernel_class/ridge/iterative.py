@@ -22,8 +22,9 @@ from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
 from ..spectrum import threads_for, weighted
+from .alpha import choose_alpha
 from .exact import cholesky
-from .problem import Fit, Problem, Resources, relative_norm
+from .problem import Fit, Options, Problem, relative_norm
 
 #: The typical error of an entry whose inner product is taken in float32.
 _SINGLE_ERROR = 5e-8
@@ -32,22 +33,22 @@ _SINGLE_ERROR = 5e-8
 _SINGLE_FEATURES = 64
 
 
-def solve_iterative(
-    problem: Problem, alpha: float, tol: float, max_iter: int, resources: Resources
-) -> Fit:
+def solve_iterative(problem: Problem, alpha: float | None, options: Options) -> Fit:
     """Solve for every output at once, to a relative residual of `tol`."""
+    alpha = choose_alpha(problem, options) if alpha is None else alpha
+    tol, max_iter = options.tol, options.max_iter
     n, right = len(problem), problem.roots * problem.targets
-    n_blocks = -(-n // min(math.isqrt(resources.numbers(0.15)), max(n // 4, 1024)))
+    n_blocks = -(-n // min(math.isqrt(options.numbers(0.15)), max(n // 4, 1024)))
     coarse = _single_precision(problem, alpha, tol)
     problem, single = replace(problem, operator=coarse or problem.operator), coarse is not None
     coef, residual = np.zeros_like(right), problem.targets.copy()
     error, n_iter = relative_norm(right, right), 0
-    bar = tqdm(desc="Gauss-Seidel", unit="block", disable=not resources.verbose)
-    with bar, Workers(resources.n_jobs, shared=problem.X) as workers:
-        room = (1 + single) * resources.numbers(0.7) // (n // n_blocks + 1) ** 2
+    bar = tqdm(desc="Gauss-Seidel", unit="block", disable=not options.verbose)
+    with bar, Workers(options.n_jobs, shared=problem.X) as workers:
+        room = (1 + single) * options.numbers(0.7) // (n // n_blocks + 1) ** 2
         sweep = _Sweep(problem, alpha, single, workers, room if workers.serial else 0)
         while error > tol and n_iter < max_iter:
-            blocks = [np.sort(b) for b in np.array_split(resources.rng.permutation(n), n_blocks)]
+            blocks = [np.sort(b) for b in np.array_split(options.rng.permutation(n), n_blocks)]
             moves = np.zeros_like(coef)
             for i, block in enumerate(blocks):
                 sweep.visit(block, blocks[:i], moves, residual)

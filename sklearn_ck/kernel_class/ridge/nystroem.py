@@ -11,9 +11,9 @@ from ..._base.memory import MEGABYTE, slices
 from ..._base.parallel import Workers
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ..spectrum import decompose, noise_level
-from .exact import ALPHAS, best_alpha
-from .problem import Fit, Problem, Resources, relative_norm
+from ..spectrum import Spectrum
+from .alpha import ALPHAS, best_alpha
+from .problem import Fit, Options, Problem, relative_norm
 
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
@@ -39,30 +39,29 @@ def _features(operator: Operator, X: Matrix, landmarks: Matrix, factor: Array) -
     return linalg.solve_triangular(factor, cross, lower=True, overwrite_b=True, check_finite=False)
 
 
-def solve_nystroem(
-    problem: Problem, alpha: float | None, count: int | None, resources: Resources
-) -> Fit:
+def solve_nystroem(problem: Problem, alpha: float | None, options: Options) -> Fit:
     """Solve (ΦᵀWΦ + αI)·v = ΦᵀW·y for the landmarks' features Φ, in one pass over the rows."""
-    most = math.isqrt(resources.numbers(0.7) // _SQUARES_HELD)
+    count = options.n_components
+    most = math.isqrt(options.numbers(0.7) // _SQUARES_HELD)
     if count is not None and min(count, len(problem)) > most:
         needed = math.ceil(8 * _SQUARES_HELD * count**2 / 0.7 / MEGABYTE)
         raise invalid("n_components", count, f"at most {most}, or memory_budget={needed}")
-    rows, factor = _choose_landmarks(problem, count or min(_DEFAULT_LANDMARKS, most), resources.rng)
-    block = min(resources.numbers(0.1) // (len(rows) + 1), 8192)
+    rows, factor = _choose_landmarks(problem, count or min(_DEFAULT_LANDMARKS, most), options.rng)
+    block = min(options.numbers(0.1) // (len(rows) + 1), 8192)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
     landmarks = problem.X[rows]
     tasks = [(problem[part], landmarks, factor, block) for part in parts]
     normal, right = np.zeros_like(factor), np.zeros((len(rows), problem.targets.shape[1]))
-    bar = tqdm(desc="Nyström", total=len(tasks), disable=not resources.verbose)
-    with bar, Workers(resources.n_jobs) as workers:
+    bar = tqdm(desc="Nyström", total=len(tasks), disable=not options.verbose)
+    with bar, Workers(options.n_jobs) as workers:
         for more_normal, more_right in workers.run(_normal_equations, tasks):
             normal += more_normal
             right += more_right
             bar.update()
-    values, vectors = decompose(normal.copy())
-    projections = vectors.T @ right
-    alpha = _cross_validated_alpha(problem, values, projections) if alpha is None else alpha
-    v = vectors @ (projections / np.maximum(values + alpha, noise_level(values))[:, None])
+    spectrum = Spectrum.of(normal.copy())
+    if alpha is None:
+        alpha = _cross_validated_alpha(problem, spectrum.values[:, 0], spectrum.project(right))
+    v = spectrum.apply(lambda values: 1 / np.maximum(values + alpha, spectrum.noise_level), right)
     coef = linalg.solve_triangular(factor, v, lower=True, trans="T")
     return Fit(rows, coef, alpha, relative_norm(normal @ v + alpha * v - right, right))
 

@@ -13,6 +13,8 @@ from scipy import sparse
 from ..._base.inputs import dense
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
+from ..expansion import full_gram
+from ..spectrum import weighted
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,15 @@ class Fit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Resources:
-    """What a large-scale solver may use."""
+class Options:
+    """The estimators' arguments of the same names, checked."""
 
+    solver: str
     #: Bytes for each process.
     budget: float
+    n_components: int | None
+    tol: float
+    max_iter: int
     n_jobs: int | None
     verbose: bool
     rng: np.random.RandomState
@@ -88,6 +94,12 @@ class Resources:
     def numbers(self, share: float) -> int:
         """Return how many float64 numbers fit in a share of the budget."""
         return int(share * self.budget / 8)
+
+
+def weighted_system(operator: Operator, X: Matrix, weights: Array, copies: int) -> Array:
+    """Return √W·K·√W, for a solver that needs that many `copies` of it."""
+    matrix = full_gram(operator, X, copies)
+    return weighted(matrix, weights, out=matrix)
 
 
 def relative_norm(residual: Array, right: Array) -> float:
