@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import sklearn_ck as ck
-from sklearn_ck._base.state import MIGRATIONS
+from sklearn_ck._base.state import FORMAT
 
 from .helpers import ESTIMATORS, KERNELS, NETWORKS, SKIPS, outputs, task
 
@@ -85,7 +85,7 @@ def specimens():
 def record():
     pinned = json.loads(SIGNATURES.read_text()) if SIGNATURES.exists() else {}
     SIGNATURES.write_text(json.dumps(signatures() | pinned, indent=1, sort_keys=True) + "\n")
-    folder = DATA / "pickles" / f"format_{len(MIGRATIONS) + 1}"
+    folder = DATA / "pickles" / f"format_{FORMAT}"
     folder.mkdir(parents=True, exist_ok=True)
     for name, thing, X, y in specimens():
         if not (path := folder / f"{name}.pkl").exists():

@@ -27,23 +27,22 @@ def test_a_stored_pickle_opens_whole(path):
         assert thing.partial_fit(X, y).n_steps_ == 6
 
 
-def test_todays_format_is_stored_with_todays_attributes():
-    folder = DATA / "pickles" / f"format_{len(state.MIGRATIONS) + 1}"
+def test_every_format_opens_with_todays_attributes():
     for name, thing, _, _ in specimens():
-        stored = pickle.loads((folder / f"{name}.pkl").read_bytes())[0]
-        assert vars(stored).keys() == vars(thing).keys(), f"{name} changed: add a migration"
+        assert (DATA / "pickles" / f"format_{state.FORMAT}" / f"{name}.pkl").exists()
+        for path in DATA.glob(f"pickles/*/{name}.pkl"):
+            stored = pickle.loads(path.read_bytes())[0]
+            assert vars(stored).keys() == vars(thing).keys(), f"{name} changed: add a migration"
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_migrations_run_and_a_later_format_is_refused(path, monkeypatch):
-    migrated = []
+    migrated, kind = [], type(pickle.loads(path.read_bytes())[0])
     with monkeypatch.context() as patch:
-        patch.setattr(
-            state, "MIGRATIONS", [*state.MIGRATIONS, lambda c, s: migrated.append(c) or s]
-        )
-        thing = pickle.loads(path.read_bytes())[0]
-        later = pickle.dumps(thing)
-    assert type(thing) in migrated
+        patch.setattr(state, "FORMAT", state.FORMAT + 1)
+        patch.setattr(kind, f"_to_format_{state.FORMAT}", migrated.append, raising=False)
+        later = pickle.dumps(pickle.loads(path.read_bytes())[0])
+    assert len(migrated) == 1
     with pytest.raises(ValueError, match="upgrade sklearn-ck"):
         pickle.loads(later)
 

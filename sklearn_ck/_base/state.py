@@ -1,34 +1,39 @@
 """An object's state: the format in which it is pickled, and its safety from a failed fit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 State = dict[str, Any]
 
-#: The one place for migrations. Entry i takes a class and its state in format i + 1, and returns
-#: the state in format i + 2, so that appending an entry is what starts a new format.
-MIGRATIONS: list[Callable[[type, State], State]] = []
+#: The format that this release writes.
+FORMAT = 1
 
 _KEY = "_sklearn_ck_format"
 
 
 def stamp(state: State) -> State:
     """Return a copy of `state` that tells its format."""
-    return {**state, _KEY: len(MIGRATIONS) + 1}
+    return {**state, _KEY: FORMAT}
 
 
 def migrate(cls: type, state: State) -> State:
-    """Return a stamped `state` of class `cls` in today's format, without its stamp."""
+    """Return a stamped `state` of class `cls` in today's format, without its stamp.
+
+    A class whose state changed in format n declares a static method ``_to_format_n``, which edits
+    a state of the format before. Those of its base classes run first.
+    """
     state = dict(state)
     version = state.pop(_KEY)
-    if version > len(MIGRATIONS) + 1:
+    if version > FORMAT:
         raise ValueError(
             f"This {cls.__name__} was pickled in format {version}, and this release reads formats "
-            f"up to {len(MIGRATIONS) + 1}: upgrade sklearn-ck."
+            f"up to {FORMAT}: upgrade sklearn-ck."
         )
-    for migration in MIGRATIONS[version - 1 :]:
-        state = migration(cls, state)
+    for n, owner in product(range(version + 1, FORMAT + 1), reversed(cls.__mro__)):
+        if migration := vars(owner).get(f"_to_format_{n}"):
+            migration(state)
     return state
 
 
