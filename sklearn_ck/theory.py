@@ -19,9 +19,9 @@ from ._base.types import Array
 from .kernel.kernels import ConjugateKernel, SkeletonKernel
 from .kernel_class.expansion import KernelExpansion
 from .losses import make_loss
-from .network.base import SkeletonModel
 from .network.classifier import SkeletonNetClassifier
-from .network.trainable import SkeletonNet
+from .network.skeleton_model import SkeletonModel
+from .network.skeleton_net import SkeletonNet
 from .skeleton.architecture import Architecture
 from .skeleton.layers import INPUTS
 

@@ -20,7 +20,7 @@ from ..kernel_class.estimators import check_bound
 from ..kernel_class.expansion import require_gram_memory
 from ..network.realisation import layer_widths
 from ..network.settings import Settings
-from ..network.trainable import SkeletonNet
+from ..network.skeleton_net import SkeletonNet
 from ..skeleton.architecture import Architecture
 from .folds import prepare, run_kernel, run_network
 from .result import Comparison, summarise

@@ -18,7 +18,7 @@ from ..losses import CLASSIFICATION_LOSSES
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
 from .examples import Examples
-from .trainable import SkeletonNet
+from .skeleton_net import SkeletonNet
 
 
 class SkeletonNetClassifier(LossClassifier, SkeletonNet):

@@ -15,7 +15,7 @@ from .._base.state import all_or_nothing
 from .._base.types import Array, MatrixLike, Seed
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
-from .base import SkeletonModel, working_dtype
+from .skeleton_model import SkeletonModel, working_dtype
 
 
 class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SkeletonModel):

@@ -17,7 +17,7 @@ from ..losses import REGRESSION_LOSSES
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
 from .examples import Examples
-from .trainable import SkeletonNet
+from .skeleton_net import SkeletonNet
 
 
 class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):

@@ -7,9 +7,9 @@ from scipy import linalg
 
 from .._base.threads import one_blas_thread
 from ..losses import SquaredError
+from .descent import SGD
 from .examples import Examples
 from .settings import Settings
-from .sgd import SGD
 
 #: `Loss.boldness` for the noise of a small batch, which under any loss knocks ReLUs out for good.
 _NOISE_BOLDNESS = 0.5

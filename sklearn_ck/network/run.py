@@ -9,10 +9,10 @@ from tqdm.auto import tqdm
 
 from .._base.memory import slices
 from .._base.targets import TargetCode
+from .descent import SGD
 from .examples import Examples
 from .realisation import Weights
 from .schedule import Schedule, automatic_rate
-from .sgd import SGD
 
 #: The automatic rate and the check of the final weights look at this many rows.
 _PROBE_ROWS = 256

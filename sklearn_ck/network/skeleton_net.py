@@ -13,13 +13,13 @@ from .._base.memory import require_gram_result
 from .._base.types import Array, MatrixLike
 from ..losses import make_loss
 from ..skeleton.architecture import ARGUMENTS, Architecture
-from .base import SkeletonModel, working_dtype
+from .descent import SGD
 from .examples import Examples
 from .realisation import Realisation, Weights
+from .run import Training
 from .schedule import short_call_factor
 from .settings import Settings
-from .sgd import SGD
-from .training import Training
+from .skeleton_model import SkeletonModel, working_dtype
 
 #: The current, initial, safe, best, averaged and previous weights, and room to draw them.
 _COPIES = 8
