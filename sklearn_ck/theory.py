@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ._base.checks import check_bool, check_choice, check_int, check_real, invalid
+from ._base.checks import check_bool, check_int, check_real, invalid
 from ._base.inputs import check_rows
 from ._base.memory import slices
 from ._base.types import Array
@@ -20,6 +20,8 @@ from .kernel.kernels import ConjugateKernel, SkeletonKernel
 from .kernel_class.expansion import KernelExpansion
 from .losses import make_loss
 from .network.classifier import SkeletonNetClassifier
+from .network.inspection import fitted_kernel, initial_representation, is_multilabel
+from .network.settings import Settings
 from .network.skeleton_model import SkeletonModel
 from .network.skeleton_net import SkeletonNet
 from .skeleton.architecture import Architecture
@@ -334,21 +336,22 @@ def transfer(kernel_model: KernelExpansion, network: SkeletonNet) -> Array:
         raise invalid("network", network, "a SkeletonNetClassifier or a SkeletonNetRegressor")
     check_is_fitted(kernel_model)
     check_is_fitted(network)
-    kernel, wanted = kernel_model.kernel_, Architecture.of(network._kernel)
-    if not isinstance(kernel, ConjugateKernel) or Architecture.of(kernel) != wanted:
+    kernel, wanted = kernel_model.kernel_, fitted_kernel(network)
+    if not isinstance(kernel, ConjugateKernel) or Architecture.of(kernel) != Architecture.of(
+        wanted
+    ):
         raise ValueError(
-            f"kernel_model has the kernel {kernel!r}, but the network's is {network._kernel!r}: "
+            f"kernel_model has the kernel {kernel!r}, but the network's is {wanted!r}: "
             "fit it with kernel=network.conjugate_kernel()."
         )
     if kernel_model.n_features_in_ != network.n_features_in_:
         raise ValueError("kernel_model and network differ in their features: fit both on the same.")
     coef = kernel_model.dual_coef_.reshape(len(kernel_model.support_), -1)
-    realisation = network._fitted_network()
     total = sum(
-        realisation.outputs(*network._initial, kernel_model.X_fit_[rows]).T @ coef[rows]
+        initial_representation(network, kernel_model.X_fit_[rows]).T @ coef[rows]
         for rows in slices(len(coef), 1024)
     )
-    return np.asarray(total / realisation.n_components)
+    return np.asarray(total / len(network.coefs_[-1]))
 
 
 def _architecture(model: Any) -> Architecture:
@@ -384,14 +387,14 @@ def _is_relu(architecture: Architecture) -> bool:
 
 def _theorem(network: Any, architecture: Architecture, k: int | None) -> tuple[int, float]:
     """Return the theorem that covers a network, and the L by which to rescale its loss."""
-    relu, loss = _is_relu(architecture), check_choice("loss", network.loss, network._losses)
+    relu, loss = _is_relu(architecture), Settings.of(network).loss
     if loss == "squared_error":
         raise invalid("loss", loss, "another: the theorems assume a Lipschitz loss")
     if network.norm_penalty != 0:
         raise invalid("norm_penalty", network.norm_penalty, "0: the theorems assume no penalty")
     if getattr(network, "class_weight", None) is not None:
         raise invalid("class_weight", network.class_weight, "None: the theorems assume no weights")
-    one_label = isinstance(network, SkeletonNetClassifier) and not vars(network).get("_multilabel")
+    one_label = isinstance(network, SkeletonNetClassifier) and not is_multilabel(network)
     if check_bool("zero_prediction_layer", network.zero_prediction_layer):
         multiclass = one_label and (k or 2) > 2
         n_outputs = k if k and multiclass else getattr(network, "n_outputs_", 1)

@@ -8,7 +8,7 @@ from typing import Any
 State = dict[str, Any]
 
 #: The format that this release writes.
-FORMAT = 1
+FORMAT = 2
 
 _KEY = "_sklearn_ck_format"
 

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from tqdm.auto import tqdm
 
-from .._base.checks import check_choice, check_verbose, invalid, is_sequence
+from .._base.checks import check_verbose, invalid, is_sequence
 from .._base.inputs import dense
 from .._base.parallel import Workers, check_n_jobs
 from .._base.types import Array, MatrixLike
@@ -86,8 +86,7 @@ def compare(
     """
     preprocessing, network = _take_apart(model)
     architecture = Architecture.of(network)
-    Settings.of(network)
-    loss = check_choice("loss", network.loss, network._losses)
+    loss = Settings.of(network).loss
     has_grid = architecture.skeleton.n_nodes > len(architecture.wiring.layers)
     widths = _listed("widths", widths, _CONVOLUTION_WIDTHS if has_grid else _WIDTHS)
     widest = [max(layer_widths(architecture, width)) for width in widths]

@@ -19,6 +19,7 @@ from ..kernel.operator import operator_of
 from ..kernel_class.ball import Ball
 from ..kernel_class.estimators import MAX_ITER, TOL, KernelClassClassifier, KernelClassRegressor
 from ..losses import Loss, make_loss
+from ..network import inspection
 
 Row = dict[str, float]
 
@@ -108,13 +109,15 @@ def run_network(fold: Fold, width: Any) -> tuple[Row, Array]:
     start = time.perf_counter()
     network.fit(fold.train.transformed, fold.train.y)
     fit_time, kept = time.perf_counter() - start, fold.train.weights > 0
-    if network._held_out is not None:
-        kept[network._held_out] = False
+    if (held_out := inspection.held_out(network)) is not None:
+        kept[held_out] = False
     return {
         "train_loss": fold.train.mean_loss(
-            fold.loss, network._scores(fold.train.transformed), kept
+            fold.loss, inspection.scores(network, fold.train.transformed), kept
         ),
-        "test_loss": fold.test.mean_loss(fold.loss, network._scores(fold.test.transformed)),
+        "test_loss": fold.test.mean_loss(
+            fold.loss, inspection.scores(network, fold.test.transformed)
+        ),
         "test_score": fold.score(network),
         "fit_time": fit_time,
     }, kept

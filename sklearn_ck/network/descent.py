@@ -1,8 +1,8 @@
-"""The steps of Algorithm 1, an epoch at a time."""
+"""Algorithm 1, and its epochs."""
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -11,27 +11,59 @@ from .._base.memory import slices
 from .._base.types import Array, Matrix
 from ..losses import Loss
 from .examples import Examples
-from .realisation import Realisation, Weights
+from .optimisers import SGD, Trainable
+from .parameters import FlatParameters, Parameters
+from .realisation import PREDICTION, Realisation
 from .settings import Settings
 
+#: Inputs, targets, and each row's share in the batch's mean loss.
+Batch = tuple[Matrix, Array, Array]
 
-class SGD:
-    """Moves `weights` in place, and measures the objective: the mean loss plus the penalty."""
+
+def algorithm_1(
+    network: Realisation,
+    parameters: Parameters,
+    loss: Loss,
+    batches: Iterable[Batch],
+    optimiser: SGD,
+    rate: float,
+) -> Iterator[Array]:
+    """Take a step for each batch, and yield the scores that the batch met.
+
+    for t = 1, ..., T:
+        obtain a mini-batch Sₜ
+        by back-propagation, calculate vₜ = ∇L_Sₜ(wₜ)
+        update wₜ₊₁ = wₜ − η·vₜ
+    """
+    for inputs, targets, shares in batches:
+        scores, tape = network.forward(parameters, inputs)
+        gradients = network.backward(parameters, tape, shares * loss.gradient(scores, targets))
+        optimiser.update(gradients, rate)
+        yield scores
+
+
+class Descent:
+    """Moves `parameters` in place, and measures the objective: the mean loss plus the penalty."""
 
     def __init__(
         self,
         network: Realisation,
-        weights: Weights,
+        parameters: FlatParameters,
         loss: Loss,
         settings: Settings,
         rng: np.random.Generator,
     ) -> None:
-        self.network, self.weights, self.loss = network, weights, loss
+        self.network, self.parameters, self.loss = network, parameters, loss
         self.settings, self.rng = settings, rng
         self.n_steps = self.n_rows = 0
-        #: The sum of the iterates and their number, if they are to be averaged.
-        self.total = np.zeros(weights.flat.size) if settings.iterate == "average" else None
-        self.n_summed = 0
+        step = 1 / max(network.widths)  # η = η′/r
+        slots = [Trainable(slot.of(parameters), step, 0.0) for slot in network.slots]
+        decay = 2 * settings.norm_penalty * network.n_components
+        slots[PREDICTION] = slots[PREDICTION]._replace(decay=decay)
+        self._optimiser = SGD(slots)
+        # The sum of the iterates and their number, if they are to be averaged.
+        self._total = np.zeros(parameters.flat.size) if settings.iterate == "average" else None
+        self._n_summed = 0
 
     def epoch(self, data: Examples, rate: float, mean_weight: float, limit: int | None) -> float:
         """Take an epoch's steps, at most `limit`, and return the objective that they met."""
@@ -43,76 +75,71 @@ class SGD:
             cuts = edges[batches.start : batches.stop + 1]
             X, targets, weights = data.take(rows[cuts[0] : cuts[-1]])
             weights = weights / mean_weight
-            scores = self._steps(X, targets, weights, cuts - cuts[0], rate)
+            scores = self._steps(self._batches(X, targets, weights, cuts - cuts[0]), rate)
             loss += float((self.loss.value(scores, targets) * weights).sum())
             weight += float(weights.sum())
             if not np.isfinite(loss):
                 break
-        return loss / weight + self.penalty(self.weights)
+        return loss / weight + self.penalty(self.parameters)
 
-    def objective(self, data: Examples, weights: Weights) -> float:
-        """Return the objective at fixed weights."""
+    def objective(self, data: Examples, parameters: Parameters) -> float:
+        """Return the objective at fixed parameters."""
         loss = 0.0
         for rows in self._blocks(data):
-            X, targets, shares = data.take(rows)
-            loss += float((self.loss.value(self._scores(X, weights), targets) * shares).sum())
-        return loss / data.total_weight + self.penalty(weights)
+            X, targets, weights = data.take(rows)
+            scores = self.network.outputs(parameters, X, predict=True)
+            loss += float((self.loss.value(scores, targets) * weights).sum())
+        return loss / data.total_weight + self.penalty(parameters)
 
-    def validate(self, data: Examples, weights: Weights) -> tuple[float, float]:
-        """Return the accuracy or R² at fixed weights, and the negated loss to break its ties."""
-        scores = np.concatenate(
-            [self._scores(data.X[rows], weights) for rows in self._blocks(data)]
-        )
-        y, shares = data.y[data.rows], data.weights[data.rows]
+    def validate(self, data: Examples, parameters: Parameters) -> tuple[float, float]:
+        """Return the accuracy or R², and the mean loss, at fixed parameters."""
+        blocks = (data.X[rows] for rows in self._blocks(data))
+        scores = np.concatenate([self.network.outputs(parameters, X, predict=True) for X in blocks])
+        y, weights = data.y[data.rows], data.weights[data.rows]
         if not np.isfinite(scores).all():
-            return -np.inf, -np.inf
-        loss = self.loss.mean(scores, data.code.encode(y), shares)
-        return data.code.score(scores, y, shares), -loss
+            return -np.inf, np.inf
+        loss = self.loss.mean(scores, data.code.encode(y), weights)
+        return data.code.score(scores, y, weights), loss
 
-    def penalty(self, weights: Weights) -> float:
+    def penalty(self, parameters: Parameters) -> float:
         """Return norm_penalty·r·‖W_pred‖²."""
         factor = self.settings.norm_penalty * self.network.n_components
-        return factor * float(np.square(weights.coefs[-1]).sum()) if factor else 0.0
+        return factor * float(np.square(parameters.coefs[-1]).sum()) if factor else 0.0
 
-    def average(self) -> Weights:
+    def average(self) -> FlatParameters:
         """Return the mean of the iterates, or the last if they are not being averaged."""
-        if self.total is None or self.n_summed == 0:
-            return self.weights
-        flat = (self.total / self.n_summed).astype(self.weights.flat.dtype)
-        return Weights(self.weights.shapes, flat)
+        if self._total is None or self._n_summed == 0:
+            return self.parameters
+        flat = (self._total / self._n_summed).astype(self.parameters.dtype)
+        return FlatParameters(self.parameters.shapes, flat)
 
-    def restart(self, weights: Weights) -> None:
-        """Go back to earlier weights, and average from there."""
-        self.weights.flat[:] = weights.flat
-        if self.total is not None:
-            self.total[:], self.n_summed = 0, 0
+    def restart(self, parameters: FlatParameters) -> None:
+        """Go back to earlier parameters, and average from there."""
+        self.parameters.flat[:] = parameters.flat
+        if self._total is not None:
+            self._total[:], self._n_summed = 0, 0
 
     def _blocks(self, data: Examples) -> list[Array]:
         size = self.network.rows_per_block(data.X, forward=False)
         return [data.rows[part] for part in slices(len(data), size)]
 
-    def _scores(self, X: Matrix, weights: Weights) -> Array:
-        return self.network.outputs(weights.coefs, weights.intercepts, X, weights.coefs[-1])
-
-    def _steps(self, X: Matrix, targets: Array, weights: Array, cuts: Array, rate: float) -> Array:
-        network, dtype, sizes = self.network, self.weights.flat.dtype, np.diff(cuts)
-        step = rate / max(network.widths)  # η = η′/r
-        decay = 2 * step * self.settings.norm_penalty * network.n_components
-        inputs, targets = network.embed(X, dtype), targets.astype(dtype)
+    def _batches(self, X: Matrix, targets: Array, weights: Array, cuts: Array) -> Iterator[Batch]:
+        """Embed a block of rows at once, and cut it into batches."""
+        dtype, sizes = self.parameters.dtype, np.diff(cuts)
+        inputs, targets = self.network.embed(X, dtype), targets.astype(dtype)
         shares = (weights / np.repeat(sizes, sizes)).astype(dtype)[:, None]
-        scores, hidden = np.empty_like(targets), self.settings.train == "all"
         for start, stop in pairwise(cuts.tolist()):
-            gradient = partial(self._gradient, targets[start:stop], shares[start:stop])
-            batch = inputs[start:stop]
-            scores[start:stop] = network.step(self.weights, batch, gradient, step, decay, hidden)
-            self.n_steps += 1
-            self.n_rows += stop - start
-            if self.total is not None:
-                self.total += self.weights.flat
-                self.n_summed += 1
-        return scores
+            yield inputs[start:stop], targets[start:stop], shares[start:stop]
 
-    def _gradient(self, targets: Array, shares: Array, scores: Array) -> Array:
-        gradient = self.loss.gradient(scores, targets)
-        gradient *= shares
-        return gradient
+    def _steps(self, batches: Iterable[Batch], rate: float) -> Array:
+        met = []
+        for scores in algorithm_1(
+            self.network, self.parameters, self.loss, batches, self._optimiser, rate
+        ):
+            met.append(scores)
+            self.n_steps += 1
+            self.n_rows += len(scores)
+            if self._total is not None:
+                self._total += self.parameters.flat
+                self._n_summed += 1
+        return np.concatenate(met)

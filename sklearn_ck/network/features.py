@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from .._base.inputs import check_estimator_rows
 from .._base.state import all_or_nothing
 from .._base.types import Array, MatrixLike, Seed
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
+from .parameters import Parameters
 from .skeleton_model import SkeletonModel, working_dtype
 
 
@@ -87,9 +87,9 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
             X = check_estimator_rows(self, X, reset=True)
             network, dtype = self._requested_network(X), working_dtype(X)
             network.require_memory(dtype, n_outputs=0, copies=3, batch_size=16)
-            weights = network.initialise(self._draw_seed(), dtype, 0, zero_prediction=True)
+            drawn = network.initialise(self._draw_seed(), dtype, 0, zero_prediction=True)
             self._keep_network(network)
-            self.coefs_, self.intercepts_ = weights.coefs[:-1], weights.intercepts[:-1]
+            self.coefs_, self.intercepts_ = drawn.coefs[:-1], drawn.intercepts[:-1]
             self._n_features_out = network.n_components
         return self
 
@@ -106,8 +106,8 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
         ndarray of shape (n_samples, r)
             In float32 if the rows were at `fit`.
         """
-        check_is_fitted(self)
-        features = self._outputs(X, self.coefs_, self.intercepts_, predict=False)
+        rows = self._checked(X)
+        features = self._outputs(rows, Parameters(self.coefs_, self.intercepts_), predict=False)
         features /= math.sqrt(self._n_features_out)
         return features
 

@@ -6,7 +6,7 @@ that read them, where it is free.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,8 @@ from scipy import sparse
 from .._base.inputs import dense
 from .._base.types import Array, Matrix
 from ..skeleton.layers import INPUTS, Conv, Dense
-from .blas import add_outer, product, product_with_transpose
+from .blas import product, product_with_transpose
+from .parameters import Gradient
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class DenseLinear:
             self._masses.append(layer.degree * groups[group].mass)
             n_rows = rows.stop
         self.shapes: tuple[tuple[int, ...], ...] = (n_rows, width), (width,)
+        #: The rows of the coefficients that each gradient is for.
+        self.slots = [rows for _, _, rows, _ in self._parts]
         self.fan_in = sum((stop - start) * groups[g].mass for g, start, stop in layer.sources)
         #: Numbers held, and multiplications made, per example.
         self.size, self.work = width, n_rows * width
@@ -54,7 +57,7 @@ class DenseLinear:
         counts = [rows.stop - rows.start for _, _, rows, _ in self._parts]
         return 1 / np.repeat(self._masses, counts)[:, None]
 
-    def forward(self, values: Mapping[int, Matrix], weights: Array) -> tuple[Array, Any]:
+    def forward(self, values: Mapping[int, Matrix], coefs: Array) -> tuple[Array, Any]:
         """Return the weighted sums, and what `backward` needs."""
         total: Any = None
         read = []
@@ -62,24 +65,19 @@ class DenseLinear:
             a = values[group]
             if columns.stop - columns.start < a.shape[1]:
                 a = a[:, columns]
-            z = product(a, weights[rows], scale) if type(a) is np.ndarray else a @ weights[rows]
+            z = product(a, coefs[rows], scale) if type(a) is np.ndarray else a @ coefs[rows]
             total = z if total is None else total + z
             read.append(a)
         return total, read
 
     def backward(
-        self, delta: Array, read: Any, weights: Array, step: float, deltas: "Deltas"
-    ) -> None:
-        """Pass ∂loss/∂sums on to the predecessors, then move the weights by −step·gradient."""
-        for (group, _, rows, scale), a in zip(self._parts, read, strict=True):
+        self, delta: Array, read: Any, coefs: Array, deltas: "Deltas", slot: int
+    ) -> Iterator[Gradient]:
+        """Pass ∂loss/∂sums on to the predecessors, and yield the gradients from `slot` on."""
+        for k, ((group, _, rows, scale), a) in enumerate(zip(self._parts, read, strict=True)):
             if group != INPUTS:
-                deltas.add(group, product_with_transpose(delta, weights[rows], deltas.gains[group]))
-            if sparse.issparse(a):  # Touch the rows of the batch's own features only.
-                used, places = np.unique(a.indices, return_inverse=True)
-                a = sparse.csr_array((a.data, places, a.indptr), shape=(len(delta), len(used)))
-                weights[rows][used] -= a.T @ (step * delta)
-            else:
-                add_outer(weights[rows], -step * scale, a, delta)
+                deltas.add(group, product_with_transpose(delta, coefs[rows], deltas.gains[group]))
+            yield Gradient(slot + k, scale, a, delta)
 
 
 class ConvLinear:
@@ -90,6 +88,7 @@ class ConvLinear:
         self._channels, window = int(self._source.offsets[1]), math.prod(layer.size)
         positions = () if layer.shared else (layer.n_nodes,)
         self.shapes = (*positions, window * self._channels, width), (*positions, width)
+        self.slots = [slice(None)]
         self.fan_in = window * self._source.mass
         self.size = layer.n_nodes * (width + window * self._channels)
         self.work = layer.n_nodes * width * window * self._channels
@@ -103,35 +102,35 @@ class ConvLinear:
         inside = np.repeat(layer.cells >= 0, self._channels, axis=1)
         return (inside / (layer.degrees * self._source.mass))[:, :, None]
 
-    def forward(self, values: Mapping[int, Matrix], weights: Array) -> tuple[Array, Any]:
+    def forward(self, values: Mapping[int, Matrix], coefs: Array) -> tuple[Array, Any]:
         """Return the weighted sums, and what `backward` needs."""
         patches = self._patches(dense(values[self._layer.group]))
         n = len(patches)
         if self._layer.shared:
-            z = product(patches.reshape(-1, patches.shape[2]), weights, self._source.scale)
+            z = product(patches.reshape(-1, patches.shape[2]), coefs, self._source.scale)
         else:
             z = np.empty((n, *self.shapes[1]), patches.dtype)
-            np.matmul(patches.swapaxes(0, 1), weights, out=z.swapaxes(0, 1))
+            np.matmul(patches.swapaxes(0, 1), coefs, out=z.swapaxes(0, 1))
             z *= self._source.scale
         return z.reshape(n, -1), patches
 
     def backward(
-        self, delta: Array, patches: Any, weights: Array, step: float, deltas: "Deltas"
-    ) -> None:
-        """Pass ∂loss/∂sums on to the predecessors, then move the weights by −step·gradient."""
-        layer, step = self._layer, step * self._source.scale
+        self, delta: Array, patches: Any, coefs: Array, deltas: "Deltas", slot: int
+    ) -> Iterator[Gradient]:
+        """Pass ∂loss/∂sums on to the predecessors, and yield the filters' gradient."""
+        layer = self._layer
         if layer.shared:
-            delta = delta.reshape(-1, weights.shape[1])
+            delta = delta.reshape(-1, coefs.shape[1])
             if layer.group != INPUTS:
-                by_patch = product_with_transpose(delta, weights, deltas.gains[layer.group])
+                by_patch = product_with_transpose(delta, coefs, deltas.gains[layer.group])
                 deltas.add(layer.group, self._scatter(by_patch.reshape(patches.shape)))
-            add_outer(weights, -step, patches.reshape(len(delta), -1), delta)
+            yield Gradient(slot, self._source.scale, patches.reshape(len(delta), -1), delta)
         else:
             delta = delta.reshape(len(delta), layer.n_nodes, -1).swapaxes(0, 1)
             if layer.group != INPUTS:
-                by_patch = (deltas.gains[layer.group] * delta) @ weights.swapaxes(1, 2)
+                by_patch = (deltas.gains[layer.group] * delta) @ coefs.swapaxes(1, 2)
                 deltas.add(layer.group, self._scatter(by_patch.swapaxes(0, 1)))
-            weights -= patches.transpose(1, 2, 0) @ (step * delta)
+            yield Gradient(slot, self._source.scale, patches.swapaxes(0, 1), delta)
 
     def _patches(self, values: Array) -> Array:
         """Return what each node reads, in shape (examples, nodes, window·channels)."""

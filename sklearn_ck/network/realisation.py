@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
@@ -17,8 +17,9 @@ from .._base.threads import one_blas_thread
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Dense, Layer
-from .blas import add_outer, product, product_with_transpose
+from .blas import product, product_with_transpose
 from .layers import ConvLinear, Deltas, DenseLinear, Group
+from .parameters import FlatParameters, Gradient, Parameters, Slot
 
 #: Rows are taken in blocks whose values come to about this many numbers.
 _BLOCK = 2**19
@@ -27,32 +28,20 @@ _BLOCK = 2**19
 #: rounding, and so the model, is the same to the last bit in any worker.
 _THREADED_WORK = 2**18
 
-
-class Weights:
-    """A network's `coefs` and `intercepts`, as views of one `flat` vector."""
-
-    def __init__(self, shapes: Sequence[tuple[int, ...]], flat: Array) -> None:
-        self.shapes, self.flat = shapes, flat
-        ends = np.cumsum([math.prod(shape) for shape in shapes])
-        views = [a.reshape(shape) for a, shape in zip(np.split(flat, ends), shapes, strict=False)]
-        self.coefs, self.intercepts = views[: len(shapes) // 2], views[len(shapes) // 2 :]
-
-    @classmethod
-    def pack(cls, coefs: Sequence[Array], intercepts: Sequence[Array]) -> Weights:
-        """Return a copy of separate arrays."""
-        arrays = [*coefs, *intercepts]
-        return cls([a.shape for a in arrays], np.concatenate([a.ravel() for a in arrays]))
-
-    def copy(self) -> Weights:
-        """Return an independent copy."""
-        return Weights(self.shapes, self.flat.copy())
+#: The number of the prediction layer's slot.
+PREDICTION = 0
 
 
 class Realisation:
-    """The network of an architecture, for given widths and rows of `n_features`."""
+    """The network of an architecture, for given widths and rows of `n_features`.
 
-    def __init__(self, architecture: Architecture, width: Any, n_features: int) -> None:
-        self.architecture, wiring = architecture, architecture.wiring
+    If it is `frozen`, only its prediction layer has a gradient.
+    """
+
+    def __init__(
+        self, architecture: Architecture, width: Any, n_features: int, frozen: bool = False
+    ) -> None:
+        self.architecture, self.frozen, wiring = architecture, frozen, architecture.wiring
         self.widths = layer_widths(architecture, width)
         self.embedding = architecture.embedder(n_features)
         groups = {INPUTS: Group(self.embedding.offsets, 1, 1.0)}
@@ -72,31 +61,41 @@ class Realisation:
         #: The expected squared norm of what a node reads, summed over the layers.
         self.fan_in = sum(linear.fan_in for linear in self._linears)
         self._size = sum(linear.size for linear in self._linears)
+        n_layers = len(self._linears)
+        self.slots, self._first_slots = [Slot(n_layers, slice(None))], []
+        for i, linear in enumerate(self._linears):
+            self._first_slots.append(len(self.slots))
+            self.slots += [Slot(i, rows) for rows in linear.slots]
+            self.slots += [Slot(n_layers + 1 + i, slice(None))] * bool(architecture.biases[i])
         keep_freed_pages()
 
     def require_memory(self, dtype: Any, n_outputs: int, copies: int, batch_size: int) -> None:
         """Refuse a network of which `copies` of the weights and one batch do not fit."""
-        n_weights = sum(math.prod(shape) for shape in self._shapes(n_outputs))
+        n_parameters = sum(math.prod(shape) for shape in self._shapes(n_outputs))
         require_memory(
-            np.dtype(dtype).itemsize * (copies * n_weights + 4 * batch_size * self._size),
-            f"A network of width {max(self.widths):,} with {n_weights:,} weights",
+            np.dtype(dtype).itemsize * (copies * n_parameters + 4 * batch_size * self._size),
+            f"A network of width {max(self.widths):,} with {n_parameters:,} weights",
             "Pass a smaller width or batch_size, or use ConjugateKernel for infinite width.",
         )
 
-    def initialise(self, seed: int, dtype: Any, n_outputs: int, zero_prediction: bool) -> Weights:
+    def initialise(
+        self, seed: int, dtype: Any, n_outputs: int, zero_prediction: bool
+    ) -> FlatParameters:
         """Return W₀. Its hidden layers depend on the seed and the architecture alone."""
         rng, shapes = np.random.default_rng(seed), self._shapes(n_outputs)
-        weights = Weights(shapes, np.zeros(sum(map(math.prod, shapes)), dtype))
+        parameters = FlatParameters(shapes, np.zeros(sum(map(math.prod, shapes)), dtype))
         for i, (linear, beta) in enumerate(
             zip(self._linears, self.architecture.biases, strict=True)
         ):
-            coefs, intercepts = weights.coefs[i], weights.intercepts[i]
+            coefs, intercepts = parameters.coefs[i], parameters.intercepts[i]
             deviations = np.sqrt((1 - beta) * linear.variances())
             np.multiply(rng.standard_normal(coefs.shape), deviations, out=coefs)
             intercepts += math.sqrt(beta) * rng.standard_normal(intercepts.shape)
         if not zero_prediction:
-            weights.coefs[-1] += rng.normal(0, self.n_components**-0.5, weights.coefs[-1].shape)
-        return weights
+            parameters.coefs[-1] += rng.normal(
+                0, self.n_components**-0.5, parameters.coefs[-1].shape
+            )
+        return parameters
 
     def embed(self, X: Matrix, dtype: Any) -> Matrix:
         """Return the input neurons' values."""
@@ -111,82 +110,66 @@ class Realisation:
         work = max(linear.work for linear in self._linears)
         return one_blas_thread() if work <= _THREADED_WORK else nullcontext()
 
-    def forward(
-        self,
-        coefs: Sequence[Array],
-        intercepts: Sequence[Array],
-        inputs: Matrix,
-        tape: list[Any] | None = None,
+    def represent(
+        self, parameters: Parameters, inputs: Matrix, tape: list[Any] | None = None
     ) -> Array:
-        """Return the last layer's unscaled values, noting on the `tape` what `step` needs."""
+        """Return the last layer's unscaled values, noting on the `tape` what `backward` needs."""
         values, architecture = {INPUTS: inputs}, self.architecture
         for i in self._order:
-            activation = architecture.sigmas[i]
-            z, read = self._linears[i].forward(values, coefs[i])
+            sigma, intercepts = architecture.sigmas[i], parameters.intercepts[i]
+            z, read = self._linears[i].forward(values, parameters.coefs[i])
             if architecture.biases[i]:
-                z.reshape(-1, *intercepts[i].shape)[...] += intercepts[i]
-            if activation.gain != 1:
-                z *= activation.gain
-            values[i] = activation.shape.function(z)
+                z.reshape(-1, *intercepts.shape)[...] += intercepts
+            if sigma.gain != 1:
+                z *= sigma.gain
+            values[i] = sigma.shape.function(z)
             if tape is not None:
                 tape.append((i, read, z, values[i]))
         return values[self._output]
 
-    def step(
-        self,
-        weights: Weights,
-        inputs: Matrix,
-        gradient: Callable[[Array], Array],
-        rate: float,
-        decay: float = 0.0,
-        hidden: bool = True,
-    ) -> Array:
-        """Take one step of Algorithm 1 in place, and return the scores from before it.
-
-        `gradient` maps the scores to ∂loss/∂scores. The prediction layer also shrinks by the share
-        `decay`, and the other layers move only if `hidden`.
-        """
+    def forward(self, parameters: Parameters, inputs: Matrix) -> tuple[Array, list[Any]]:
+        """Return the scores, and a tape for `backward`."""
         tape: list[Any] = []
-        coefs, biases = weights.coefs, self.architecture.biases
-        top = self.forward(coefs, weights.intercepts, inputs, tape)
-        scores = product(top, coefs[-1], self._scale)
-        by_score, deltas = gradient(scores), Deltas(self._gains)
-        if hidden:
+        top = self.represent(parameters, inputs, tape)
+        return product(top, parameters.coefs[-1], self._scale), [*tape, top]
+
+    def backward(
+        self, parameters: Parameters, tape: list[Any], by_score: Array
+    ) -> Iterator[Gradient]:
+        """Yield the gradient of each of the `slots`, given ∂loss/∂scores.
+
+        Each comes when its parameters have been read for the last time, so they may move at once.
+        """
+        *layers, top = tape
+        coefs, deltas = parameters.coefs, Deltas(self._gains)
+        if not self.frozen:
             gain = self._gains[self._output]
             deltas[self._output] = product_with_transpose(by_score, coefs[-1], gain)
-        if decay:
-            coefs[-1] *= 1 - decay
-        add_outer(coefs[-1], -rate * self._scale, top, by_score)
-        for i, read, z, value in reversed(tape) if hidden else ():
-            delta, shape = deltas.pop(i), self.architecture.sigmas[i].shape
-            assert shape.derivative is not None
-            delta *= shape.derivative(z, value)
-            self._linears[i].backward(delta, read, coefs[i], rate, deltas)
-            if biases[i]:
-                intercepts = weights.intercepts[i]
-                intercepts -= rate * delta.reshape(-1, *intercepts.shape).sum(axis=0)
-        return scores
+        yield Gradient(PREDICTION, self._scale, top, by_score)
+        for i, read, z, value in () if self.frozen else reversed(layers):
+            delta, derivative = deltas.pop(i), self.architecture.sigmas[i].shape.derivative
+            assert derivative is not None
+            delta *= derivative(z, value)
+            slot, linear = self._first_slots[i], self._linears[i]
+            yield from linear.backward(delta, read, coefs[i], deltas, slot)
+            if self.architecture.biases[i]:
+                by_bias = delta.reshape(-1, *linear.shapes[1])
+                yield Gradient(slot + len(linear.slots), 1.0, None, by_bias)
 
-    def outputs(
-        self,
-        coefs: Sequence[Array],
-        intercepts: Sequence[Array],
-        X: Matrix,
-        prediction: Array | None = None,
-    ) -> Array:
-        """Return R_x(W) for each row, or its product with `prediction`, computed in blocks."""
-        dtype = coefs[0].dtype
-        shape = (X.shape[0], self.n_components if prediction is None else prediction.shape[1])
+    def outputs(self, parameters: Parameters, X: Matrix, predict: bool) -> Array:
+        """Return R_x(W) for each row, or the scores if `predict`, computed in blocks."""
+        dtype = parameters.dtype
+        shape = (X.shape[0], parameters.coefs[-1].shape[1] if predict else self.n_components)
         remedy = "Pass fewer rows at a time."
         require_memory(math.prod(shape) * dtype.itemsize, f"A result of shape {shape}", remedy)
         result, size = np.empty(shape, dtype), self.rows_per_block(X)
         with self.threads():
             for rows in slices(X.shape[0], size):
-                top = self.forward(coefs, intercepts, self.embed(X[rows], dtype))
-                if prediction is None:
-                    np.multiply(top, self._scale, out=result[rows])
+                top = self.represent(parameters, self.embed(X[rows], dtype))
+                if predict:
+                    result[rows] = product(top, parameters.coefs[-1], self._scale)
                 else:
-                    result[rows] = product(top, prediction, self._scale)
+                    np.multiply(top, self._scale, out=result[rows])
         return result
 
     def _shapes(self, n_outputs: int) -> list[tuple[int, ...]]:

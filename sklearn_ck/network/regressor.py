@@ -58,7 +58,6 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
     """
 
     _losses = REGRESSION_LOSSES
-    _normalized: bool
 
     def __init__(
         self,
@@ -175,7 +174,6 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
             code = self._resumed_code(code, weights.sum(), partial)
         self._train(Examples.of(X, targets, code, weights), partial)
         self._keep_code(code)
-        self._normalized = normalize
 
     def _resumed_code(self, new: TargetCode, weight: float, partial: bool) -> TargetCode:
         """Return the scaling under which to go on, given that of the `new` targets alone."""
@@ -184,9 +182,9 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
                 f"y has {new.n_outputs} outputs, but the fitted network has {self.n_outputs_}: "
                 "pass as many, or call fit with warm_start=False."
             )
-        if self.normalize_y != self._normalized:
+        if self.normalize_y != self._state.normalize_y:
             raise invalid("normalize_y", self.normalize_y, "the value of the earlier calls")
         if partial and self.normalize_y:
-            return self._code.merged(new, weight / (weight + self._weight_seen[0]))
+            return self._code.merged(new, weight / (weight + self._state.weight_seen))
         # The weights mean nothing under another scaling, so keep it unless it is far off.
         return self._code if self._code.suits(new) else new

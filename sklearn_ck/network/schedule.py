@@ -1,66 +1,29 @@
-"""Choosing the learning rate, lowering it, and deciding when to stop."""
+"""Lowering the learning rate, and deciding when to stop."""
 
 import math
 
 import numpy as np
-from scipy import linalg
 
-from .._base.threads import one_blas_thread
-from ..losses import SquaredError
-from .descent import SGD
-from .examples import Examples
 from .settings import Settings
-
-#: `Loss.boldness` for the noise of a small batch, which under any loss knocks ReLUs out for good.
-_NOISE_BOLDNESS = 0.5
-
-#: `partial_fit` on fewer rows than this lowers the automatic rate in proportion.
-_STEADY_ROWS = 8
-
-#: The ‖h‖² that the automatic rate expects: the hidden layers' curvature grows with it.
-_EXPECTED_SQUARED_NORM = 3.0
 
 #: A stall halves the rate this many times before it ends training.
 _HALVINGS = 4
 
-#: A stall is about this many steps without progress, and from 2 to 10 epochs.
+#: A stall is about this many steps without progress: long enough for the batches' noise to cancel.
 _STALL_STEPS = 200
+
+#: The epochs of a stall. One may be bad luck, and more than ten waste a small table's `max_iter`.
+_STALL_EPOCHS = 2, 10
 
 #: Slow progress on a loss that is still large is most often the learning of noise. So an epoch must
 #: remove this share of an untrained network's loss, and a smaller share as the loss falls.
 _PACE = 0.1
 
+#: How the share falls with the loss: more slowly than in proportion, so that training does end.
+_PACE_POWER = 0.8
 
-def automatic_rate(sgd: SGD, probe: Examples, weight_spread: float, zero_loss: float) -> float:
-    """Return η′ = c / curvature, from the empirical kernel on the `probe` rows.
-
-    A batch of m rows sees the top eigenvalue λ of that kernel over the number of rows, plus noise
-    (mean diagonal − λ)/m. Unequal weights, whose mean square is `weight_spread`, add to the noise.
-    `zero_loss` is the loss of predicting zero.
-    """
-    network, settings, weights = sgd.network, sgd.settings, sgd.weights
-    X, _, shares = probe.take(probe.rows)
-    features = network.outputs(weights.coefs, weights.intercepts, X).astype(np.float64)
-    features *= np.sqrt(shares / shares.sum() / network.n_components)[:, None]
-    with one_blas_thread():
-        tall = len(features) > network.n_components
-        spectrum = linalg.eigvalsh(features.T @ features if tall else features @ features.T)
-    noise = (spectrum.sum() - spectrum[-1]) * weight_spread / settings.batch_size
-    # Per unit of η′/max width, the prediction layer is r times as curved as the kernel, and a
-    # hidden layer about fan-in·‖W_pred‖² times, where ‖W_pred‖² = ‖h‖²/r.
-    r = network.n_components
-    squared_norm = _EXPECTED_SQUARED_NORM
-    if isinstance(sgd.loss, SquaredError):  # Large targets: all layers grow, and share the growth.
-        squared_norm *= max(zero_loss / probe.code.n_outputs, 1) ** (2 / 3)
-    prediction = squared_norm / r + (not settings.zero_prediction_layer)
-    layers = r + (settings.train == "all") * network.fan_in * prediction
-    curvature = max(spectrum[-1] / sgd.loss.boldness + noise / _NOISE_BOLDNESS, 1e-3)
-    return float(max(network.widths) / (curvature * layers + 2 * settings.norm_penalty * r))
-
-
-def short_call_factor(settings: Settings, n_rows: int) -> float:
-    """Return the factor on the automatic rate for a `partial_fit` on so many rows."""
-    return min(n_rows / min(_STEADY_ROWS, settings.batch_size), 1)
+#: The share is at most this multiple of `tol`, so that users who lower that do train for longer.
+_PACE_PER_TOL = 1000
 
 
 class Schedule:
@@ -70,14 +33,16 @@ class Schedule:
         self.rate = rate
         self._settings, self._reference = settings, reference or 1.0
         self._halvings_left = _HALVINGS * settings.adaptive
-        self._patience = min(max(round(_STALL_STEPS / n_batches), 2), 10)
+        self._patience = int(np.clip(round(_STALL_STEPS / n_batches), *_STALL_EPOCHS))
         self._mark, self._stalled = math.inf, 0
 
     def update(self, loss: float) -> bool:
         """Halve the rate if the loss has stalled. Return whether training has converged."""
         settings, required = self._settings, self._settings.tol
         if settings.adaptive:
-            share = min(1000 * settings.tol, _PACE) * (loss / self._reference) ** 0.8
+            share = (
+                min(_PACE_PER_TOL * settings.tol, _PACE) * (loss / self._reference) ** _PACE_POWER
+            )
             required = (required + share * loss) * (self._stalled + 1)
         if loss < self._mark - required:
             self._mark, self._stalled = loss, 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._base.checks import (
@@ -21,6 +21,9 @@ from .._base.checks import (
 class Settings:
     """The arguments of the same names, with "auto" resolved or replaced by None."""
 
+    #: Whether this is a call of `partial_fit`.
+    partial: bool
+    loss: str
     learning_rate: float | None
     adaptive: bool
     batch_size: int
@@ -52,6 +55,8 @@ class Settings:
         patience = model.n_iter_no_change
         endless = isinstance(patience, float) and patience == math.inf
         return cls(
+            partial=False,
+            loss=check_choice("loss", model.loss, model._losses),
             learning_rate=rate,
             adaptive=adaptive,
             batch_size=check_int("batch_size", model.batch_size),
@@ -67,4 +72,15 @@ class Settings:
             n_iter_no_change=patience if endless else check_int("n_iter_no_change", patience),
             tol=check_real("tol", model.tol, closed=True),
             verbose=check_verbose(model.verbose),
+        )
+
+    @property
+    def stops_on_loss(self) -> bool:
+        """Whether a stall in the training loss ends training."""
+        return self.n_steps is None and not self.early_stopping
+
+    def for_one_pass(self) -> Settings:
+        """Return the settings of `partial_fit`, which has no epochs to choose among."""
+        return replace(
+            self, partial=True, max_iter=1, n_steps=None, iterate="last", early_stopping=False
         )

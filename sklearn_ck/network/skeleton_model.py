@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
 
 from .._base.inputs import check_estimator_rows, check_seed
 from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.kernels import ConjugateKernel
 from ..skeleton.architecture import ARGUMENTS, Architecture
+from .parameters import Parameters
 from .realisation import Realisation
 
 
@@ -30,9 +32,9 @@ class SkeletonModel(Versioned, BaseEstimator):
         Architecture.of(self)
         return clone(ConjugateKernel(**{name: getattr(self, name) for name in ARGUMENTS}))
 
-    def _requested_network(self, X: Matrix) -> Realisation:
+    def _requested_network(self, X: Matrix, frozen: bool = False) -> Realisation:
         """Return the network that the arguments ask for now."""
-        return Realisation(Architecture.of(self), self.width, X.shape[1])
+        return Realisation(Architecture.of(self), self.width, X.shape[1], frozen)
 
     def _keep_network(self, network: Realisation) -> None:
         """Record the architecture, so that later changes of the arguments alter no prediction."""
@@ -41,15 +43,16 @@ class SkeletonModel(Versioned, BaseEstimator):
     def _fitted_network(self) -> Realisation:
         return Realisation(Architecture.of(self._kernel), self.widths_, self.n_features_in_)
 
-    def _outputs(
-        self, X: MatrixLike, coefs: list[Array], intercepts: list[Array], predict: bool
-    ) -> Array:
-        rows, network = check_estimator_rows(self, X, reset=False), self._fitted_network()
+    def _outputs(self, rows: Matrix, parameters: Parameters, predict: bool) -> Array:
         with np.errstate(all="ignore"):
-            outputs = network.outputs(coefs, intercepts, rows, coefs[-1] if predict else None)
+            outputs = self._fitted_network().outputs(parameters, rows, predict)
             if not np.isfinite([outputs.min(), outputs.max()]).all():
                 raise ValueError("The network overflows on X: pass a bounded activation.")
         return outputs
+
+    def _checked(self, X: MatrixLike) -> Matrix:
+        check_is_fitted(self)
+        return check_estimator_rows(self, X, reset=False)
 
     def _draw_seed(self) -> int:
         return int(check_seed(self.random_state).randint(2**31 - 1))

@@ -1,7 +1,6 @@
 """What the classifier and the regressor share: starting, continuing and recording a run."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -10,14 +9,16 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.checks import check_bool, check_choice
 from .._base.inputs import check_rows
 from .._base.memory import require_gram_result
+from .._base.state import State
 from .._base.types import Array, MatrixLike
 from ..losses import make_loss
 from ..skeleton.architecture import ARGUMENTS, Architecture
-from .descent import SGD
+from .descent import Descent
 from .examples import Examples
-from .realisation import Realisation, Weights
-from .run import Training
-from .schedule import short_call_factor
+from .parameters import FlatParameters, Parameters
+from .realisation import Realisation
+from .run import Run
+from .run_state import RunState
 from .settings import Settings
 from .skeleton_model import SkeletonModel, working_dtype
 
@@ -38,10 +39,8 @@ class SkeletonNet(SkeletonModel):
     learning_rate_: float
     n_steps_: int
     t_: int
-    _seed: int
-    _requested_rate: float | None
-    _full_rate: float
-    _reference_loss: float
+    best_loss_: float
+    _state: RunState
 
     def representation(self, X: MatrixLike, at: str = "trained") -> Array:
         """Return R_x(W), the values of the last hidden layer.
@@ -58,10 +57,7 @@ class SkeletonNet(SkeletonModel):
         ndarray of shape (n_samples, r)
             A row of mean square about 1 for each row.
         """
-        check_is_fitted(self)
-        trained = check_choice("at", at, ("trained", "init")) == "trained"
-        coefs, intercepts = (self.coefs_, self.intercepts_) if trained else self._initial
-        return self._outputs(X, coefs, intercepts, predict=False)
+        return self._outputs(self._checked(X), self._parameters(at), predict=False)
 
     def empirical_kernel(
         self, X: MatrixLike, Y: MatrixLike | None = None, at: str = "trained"
@@ -90,45 +86,32 @@ class SkeletonNet(SkeletonModel):
         result /= left.shape[1]
         return result
 
+    def _parameters(self, at: str = "trained") -> Parameters:
+        if check_choice("at", at, ("trained", "init")) == "init":
+            return Parameters(*self._state.initial)
+        return Parameters(self.coefs_, self.intercepts_)
+
     def _scores(self, X: MatrixLike) -> Array:
-        check_is_fitted(self)
-        return self._outputs(X, self.coefs_, self.intercepts_, predict=True)
+        return self._outputs(self._checked(X), self._parameters(), predict=True)
 
     def _resumes(self, partial: bool) -> bool:
         """Return whether this call continues from fitted weights."""
         return (check_bool("warm_start", self.warm_start) or partial) and hasattr(self, "coefs_")
 
     def _train(self, data: Examples, partial: bool) -> None:
-        settings, resumes = Settings.of(self), self._resumes(partial)
-        if partial:  # One pass, and nothing to choose among.
-            settings = replace(
-                settings, max_iter=1, n_steps=None, iterate="last", early_stopping=False
-            )
-        loss = make_loss(check_choice("loss", self.loss, self._losses), data.code.multiclass)
-        network = self._requested_network(data.X)
+        settings = Settings.of(self).for_one_pass() if partial else Settings.of(self)
+        network = self._requested_network(data.X, frozen=settings.train == "last_layer")
         network.architecture.require_derivatives("a network")
-        if resumes:
+        if resumes := self._resumes(partial):
             self._require_same(network)
         else:
             self._initialise(network, data, settings)
+        rng = np.random.default_rng([self._state.seed, self.n_steps_, 1])
+        loss = make_loss(settings.loss, data.code.multiclass)
+        descent = Descent(network, FlatParameters.pack(self._parameters()), loss, settings, rng)
         streams = partial and resumes
-        before = self._weight_seen if streams else (0.0, 0)
-        self._weight_seen: tuple[float, int] = before[0] + data.total_weight, before[1] + len(data)
-        rng = np.random.default_rng([self._seed, self.n_steps_, 1])
-        sgd = SGD(network, Weights.pack(self.coefs_, self.intercepts_), loss, settings, rng)
-        rate, validation = settings.learning_rate, None
-        factor = short_call_factor(settings, len(data)) if partial and rate is None else 1.0
-        if streams and rate == self._requested_rate and (rate is None or settings.adaptive):
-            rate = self._full_rate
-        if settings.early_stopping:  # A warm start on the same rows holds the same ones out.
-            splitter = np.random.default_rng([self._seed, 0, 2])
-            data, validation = data.split(settings.validation_fraction, splitter)
-        mean_weight = self._weight_seen[0] / self._weight_seen[1] if streams else None
-        reference = self._reference_loss if streams else None
-        run = Training(sgd, data, validation, rate, factor, mean_weight, reference)
-        self._record(sgd, run, self._run(run, settings, partial), streams)
-        self._full_rate = self.learning_rate_ / factor
-        self._held_out = None if validation is None else validation.rows
+        run = Run(descent, data, self._state, streams)
+        self._record(run, _finish(run, settings), streams)
 
     def _initialise(self, network: Realisation, data: Examples, settings: Settings) -> None:
         dtype, n_outputs = working_dtype(data.X), data.code.n_outputs
@@ -137,9 +120,10 @@ class SkeletonNet(SkeletonModel):
             batch = min(batch, len(data))
         network.require_memory(dtype, n_outputs, _COPIES, batch)
         self._keep_network(network)
-        self._seed = self._draw_seed()
-        weights = network.initialise(self._seed, dtype, n_outputs, settings.zero_prediction_layer)
-        self.coefs_, self.intercepts_ = self._initial = weights.coefs, weights.intercepts
+        seed = self._draw_seed()
+        drawn = network.initialise(seed, dtype, n_outputs, settings.zero_prediction_layer)
+        self.coefs_, self.intercepts_ = initial = drawn.coefs, drawn.intercepts
+        self._state = RunState(seed, initial, bool(getattr(self, "normalize_y", False)))
         self.n_outputs_, self.loss_curve_, self.n_steps_, self.t_ = n_outputs, [], 0, 0
 
     def _require_same(self, network: Realisation) -> None:
@@ -153,26 +137,43 @@ class SkeletonNet(SkeletonModel):
             "training cannot continue: set it back, or call fit with warm_start=False."
         )
 
-    def _run(self, run: Training, settings: Settings, partial: bool) -> Weights:
-        try:
-            run.run()
-        except KeyboardInterrupt:
-            if partial:  # It is the caller's loop that should stop.
-                raise
-            warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
-            return run.result_so_far()
-        if not (partial or settings.n_steps) and (complaint := run.complaint()):
-            warnings.warn(complaint, ConvergenceWarning, stacklevel=5)
-        return run.result()
-
-    def _record(self, sgd: SGD, run: Training, weights: Weights, streams: bool) -> None:
-        self.coefs_, self.intercepts_ = weights.coefs, weights.intercepts
-        losses = run.losses or [run.initial_loss]
+    def _record(self, run: Run, parameters: Parameters, streams: bool) -> None:
+        self.coefs_, self.intercepts_ = parameters.coefs, parameters.intercepts
+        losses, scores = run.losses or [run.guard.initial_loss], run.selection.scores
         self.loss_curve_, self.loss_ = self.loss_curve_ + run.losses, losses[-1]
-        self.best_loss_: float = min([*losses, self.best_loss_] if streams else losses)
-        self.validation_scores_ = run.validation_scores if sgd.settings.early_stopping else None
-        self.best_validation_score_ = max(run.validation_scores, default=None)
-        self.n_iter_ = len(run.losses)
-        self.n_steps_, self.t_ = self.n_steps_ + sgd.n_steps, self.t_ + sgd.n_rows
-        self.learning_rate_, self._requested_rate = run.schedule.rate, sgd.settings.learning_rate
-        self._reference_loss = run.reference if streams else max(run.reference, run.initial_loss)
+        self.best_loss_ = min([*losses, self.best_loss_] if streams else losses)
+        self.validation_scores_ = scores if run.descent.settings.early_stopping else None
+        self.best_validation_score_ = max(scores, default=None)
+        self.n_iter_, self.learning_rate_ = len(run.losses), run.schedule.rate
+        self.n_steps_, self.t_ = self.n_steps_ + run.descent.n_steps, self.t_ + run.descent.n_rows
+        self._state = run.state
+
+    @staticmethod
+    def _to_format_2(state: State) -> None:
+        if "coefs_" in state:
+            weight_seen, rows_seen = state.pop("_weight_seen")
+            state["_state"] = RunState(
+                state.pop("_seed"),
+                state.pop("_initial"),
+                state.pop("_normalized", False),
+                weight_seen,
+                rows_seen,
+                requested_rate=state.pop("_requested_rate"),
+                full_rate=state.pop("_full_rate"),
+                reference_loss=state.pop("_reference_loss"),
+                held_out=state.pop("_held_out"),
+            )
+
+
+def _finish(run: Run, settings: Settings) -> Parameters:
+    """Train, and return the parameters to keep."""
+    try:
+        run.train()
+    except KeyboardInterrupt:
+        if settings.partial:  # It is the caller's loop that should stop.
+            raise
+        warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
+        return run.guard.usable(run.selection.parameters)
+    if not (settings.partial or settings.n_steps) and (complaint := run.complaint()):
+        warnings.warn(complaint, ConvergenceWarning, stacklevel=5)
+    return run.selection.parameters

@@ -16,6 +16,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.preprocessing import scale
 
 from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
+from sklearn_ck.network.inspection import held_out
 
 from ..helpers import NETWORKS, outputs, peak_bytes, rows, task
 from ..oracles import row_losses
@@ -84,7 +85,7 @@ def test_early_stopping_keeps_the_best_weights():
         X, noisy
     )
     assert model.t_ == 70 * model.n_iter_ and len(model.validation_scores_) == model.n_iter_ < 100
-    held = model._held_out
+    held = held_out(model)
     assert model.score(X[held], noisy[held]) == pytest.approx(max(model.validation_scores_))
 
 
@@ -240,4 +241,4 @@ def test_a_warm_start_keeps_the_scaling_unless_it_is_far_off():
 
 def test_a_warm_start_holds_the_same_rows_out():
     model = regressor(warm_start=True, early_stopping=True)
-    assert_array_equal(model.fit(X, Y)._held_out, model.fit(X, Y)._held_out)
+    assert_array_equal(held_out(model.fit(X, Y)), held_out(model.fit(X, Y)))

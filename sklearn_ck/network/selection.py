@@ -1,0 +1,39 @@
+"""Which epoch's parameters to keep, and when held-out rows say to stop."""
+
+import math
+
+from .descent import Descent
+from .examples import Examples
+from .parameters import FlatParameters
+
+
+class Selection:
+    """Judges the end of each epoch, by the `validation` rows or else by the training `data`."""
+
+    def __init__(self, descent: Descent, data: Examples, validation: Examples | None) -> None:
+        self._descent, self._data, self._validation = descent, data, validation
+        self.scores: list[float] = []
+        self._chosen: FlatParameters | None = None
+        # A score, and the negated loss to break its ties.
+        self._merit, self._unimproved = (-math.inf, -math.inf), 0
+
+    @property
+    def parameters(self) -> FlatParameters:
+        """The parameters to keep."""
+        return self._chosen or self._descent.average()
+
+    def judge(self) -> bool:
+        """Keep the epoch's parameters if they are the best. Return whether to stop early."""
+        descent, settings = self._descent, self._descent.settings
+        if self._validation is None and settings.iterate != "best":
+            return False
+        parameters = descent.average()
+        if self._validation is None:
+            score, loss = 0.0, descent.objective(self._data, parameters)
+        else:
+            score, loss = descent.validate(self._validation, parameters)
+            self.scores.append(score)
+        self._unimproved = 0 if score > self._merit[0] + settings.tol else self._unimproved + 1
+        if (score, -loss) > self._merit:
+            self._chosen, self._merit = parameters.copy(), (score, -loss)
+        return settings.early_stopping and self._unimproved >= settings.n_iter_no_change
