@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from .._base.inputs import check_rows
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.operator import operator_of
 from ..kernel_class.ball import Ball
-from ..kernel_class.estimators import MAX_ITER, TOL, KernelClassClassifier, KernelClassRegressor
+from ..kernel_class.estimators import MAX_ITER, TOL
 from ..losses import Loss, make_loss
 from ..network import inspection
+from .predictors import CrossGram, predictor
 
 Row = dict[str, float]
 
@@ -55,14 +55,8 @@ class Fold:
     def score(self, model: Any) -> float:
         """Score a fitted model on the test rows, as the last step of the pipeline."""
         if self.preprocessing is not None:
-            model = Pipeline(
-                [("preprocessing", FunctionTransformer(self._transform)), ("model", model)]
-            )
+            model = Pipeline([("preprocessing", self.preprocessing), ("model", model)])
         return float(self.scorer(model, self.test.raw, self.test.y))
-
-    def _transform(self, X: MatrixLike) -> MatrixLike:
-        assert self.preprocessing is not None
-        return self.test.transformed if X is self.test.raw else self.preprocessing.transform(X)
 
 
 def prepare(
@@ -125,32 +119,29 @@ def run_network(fold: Fold, width: Any) -> tuple[Row, Array]:
 
 def run_kernel(fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]]) -> list[Row]:
     """Return the networks' rows with their matched norms, and then a row per bound."""
-    kernel, train, start = fold.network.conjugate_kernel(), fold.train, time.perf_counter()
-    matrix = operator_of(kernel).gram(train.rows)
+    operator, train = operator_of(fold.network.conjugate_kernel()), fold.train
+    start = time.perf_counter()
+    gram = operator.gram(train.rows)
 
     def ball_on(kept: Array) -> Ball:
-        part = matrix if kept.all() else matrix[np.ix_(kept, kept)]
+        part = gram if kept.all() else gram[np.ix_(kept, kept)]
         return Ball(part, train.weights[kept], train.targets[kept], fold.loss)
 
     used = train.weights > 0
     ball, rows = ball_on(used), []
-    shared_time, cross = (
-        time.perf_counter() - start,
-        operator_of(kernel).gram(fold.test.rows, train.rows[used]),
-    )
+    shared_time, cross = time.perf_counter() - start, CrossGram(operator, train.rows[used])
     for bound in bounds:
         start = time.perf_counter()
         solution = ball.solve(bound, TOL, MAX_ITER)
-        fit_time, scores = shared_time + time.perf_counter() - start, cross @ solution.coef
-        kind = _Classifier if isinstance(fold.code, LabelCode) else _Regressor
-        model = kind(kernel, bound, loss=fold.network.loss)
-        model._keep_solution(kernel, train.rows, np.flatnonzero(used), fold.code, solution)
-        model.n_features_in_, model._known = train.rows.shape[1], (fold.test.transformed, scores)
+        fit_time = shared_time + time.perf_counter() - start
+        scores = cross(fold.test.rows) @ solution.coef
         rows.append(
             {
                 "train_loss": solution.loss,
                 "test_loss": fold.test.mean_loss(fold.loss, scores),
-                "test_score": fold.score(model),
+                "test_score": fold.score(
+                    predictor(cross, solution.coef, fold.code, fold.loss.name)
+                ),
                 "fit_time": fit_time,
                 "gap": solution.gap,
             }
@@ -161,23 +152,6 @@ def run_kernel(fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]
             ball, used = ball_on(kept), kept
         matched.append({**row, "matched_norm": ball.matched_norm(row["train_loss"], MAX_ITER)})
     return matched + rows
-
-
-class _KnownScores:
-    """Answers a scorer from the fold's Gram matrix, without computing it again."""
-
-    _known: tuple[MatrixLike, Array]
-
-    def _scores(self, X: MatrixLike) -> Array:
-        return self._known[1].copy() if X is self._known[0] else super()._scores(X)  # type: ignore[misc]
-
-
-class _Classifier(_KnownScores, KernelClassClassifier):
-    pass
-
-
-class _Regressor(_KnownScores, KernelClassRegressor):
-    pass
 
 
 def _class_weights(code: LabelCode, class_weight: Any, train: Array, test: Array) -> list[Array]:
