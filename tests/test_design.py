@@ -39,6 +39,32 @@ def test_imports_run_downward_and_stay_public(part):
             assert name[0] in allowed and not any(word.startswith("_") for word in name), path
 
 
+def private_names(path):
+    """Return the private names that a file defines, and those that it reads from other objects."""
+    defined, read = set(), set()
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Attribute):
+            own = ast.unparse(node.value) in ("self", "cls", "super()")
+            if not own or isinstance(node.ctx, ast.Store):
+                (defined if own else read).add(node.attr)
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            defined.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            defined.add(node.id)
+        elif isinstance(node, ast.alias):
+            read.add(node.name)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("attr", ".get")):
+            read |= {str(a.value) for a in node.args if isinstance(a, ast.Constant)}
+    return defined, {name for name in read if name.startswith("_") and not name.endswith("__")}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_no_part_reads_anothers_private_attributes(part):
+    paths = [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]
+    defined, read = (set().union(*names) for names in zip(*map(private_names, paths), strict=True))
+    assert read <= defined
+
+
 def test_every_part_has_its_place():
     found = {
         path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")

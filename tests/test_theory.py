@@ -94,21 +94,22 @@ def test_margin_loss():
     assert theory.margin_loss(["no", "yes", "yes", "no"], [-2, 0.5, 3, 0], margin=0) == 0.25
 
 
-@pytest.mark.parametrize("rate", [0.05, 0.5, 3])
+@pytest.mark.parametrize("rate", [0.03, 0.1, 0.2])
 def test_theorem_10_bounds_the_regret_of_a_real_run(rate):
     network = SkeletonNetClassifier(width=64, loss="hinge", learning_rate=rate, random_state=0)
     X, y = task(network, n=120, n_classes=2)
-    network.set_params(train="last_layer", batch_size=1, sampling="sequential", n_steps=360)
+    network.set_params(train="last_layer", batch_size=1, sampling="sequential", n_steps=3600)
     features = network.fit(X, y).representation(X)
     rival = theory.transfer(KernelClassClassifier(norm_bound=5, loss="hinge").fit(X, y), network)
-    regret = np.mean(network.loss_curve_) - row_losses("hinge", features @ rival, y).mean()
+    rivals_loss = row_losses("hinge", features @ rival, y).mean()
     bound = theory.regret_bound(
         norm_bound=8 * np.linalg.norm(rival),
         learning_rate=rate,
-        n_steps=360,
+        n_steps=3600,
         feature_norm=np.linalg.norm(features, axis=1).max() / 8,
     )
-    assert regret <= bound
+    standing_still = 1 - rivals_loss  # The regret of a prediction layer that stays at zero.
+    assert np.mean(network.loss_curve_) - rivals_loss <= bound < standing_still
 
 
 @pytest.mark.parametrize("margin", [0, 1, 3])

@@ -27,4 +27,4 @@ def held_out(network: SkeletonNet) -> Array | None:
 
 def is_multilabel(network: SkeletonNet) -> bool:
     """Return whether a network was fitted on several labels a row."""
-    return getattr(network, "_multilabel", False)
+    return hasattr(network, "classes_") and network._code.multilabel

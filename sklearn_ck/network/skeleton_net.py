@@ -1,6 +1,7 @@
 """What the classifier and the regressor share: starting, continuing and recording a run."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -41,6 +42,7 @@ class SkeletonNet(SkeletonModel):
     t_: int
     best_loss_: float
     _state: RunState
+    _code: Any
 
     def representation(self, X: MatrixLike, at: str = "trained") -> Array:
         """Return R_x(W), the values of the last hidden layer.
