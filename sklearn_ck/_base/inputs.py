@@ -1,6 +1,5 @@
 """Reading rows, sample weights and seeds, however they come."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from .checks import invalid
 from .types import Array, Matrix, MatrixLike
-
-_NOT_NUMBERS = re.compile("date|time|duration|period|interval|str|enum", re.IGNORECASE)
-_ENCODE = "encode text and dates as numbers first, with a ColumnTransformer for example"
+from .values import as_numbers, column_names, require_numeric_columns, require_values
 
 
 def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
@@ -21,7 +18,12 @@ def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
         with np.errstate(over="ignore", invalid="ignore"):
             if np.isfinite(X.sum()):  # Spares small calls the overhead of check_array.
                 return X
-    X = _without_text(X, name)
+    if column_names(X):
+        require_numeric_columns(X, name)
+        if hasattr(X, "sparse"):  # scikit-learn reads one type only, with a fill value of zero.
+            X = sparse.vstack([sparse.csr_array([np.asarray(c, float)]) for _, c in X.items()]).T
+    elif not sparse.issparse(X):
+        X = as_numbers(X, name)
     as_is = getattr(getattr(X, "dtype", None), "kind", "O") != "O"
     dtype: Any = "numeric" if as_is else [np.float64, np.float32]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -30,7 +32,8 @@ def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
 
 def check_estimator_rows(estimator: Any, X: MatrixLike, *, reset: bool) -> Matrix:
     """Return checked rows, and record or compare their number of features and their names."""
-    if reset or not hasattr(X, "columns"):
+    require_values(X, "X")
+    if reset or not column_names(X):
         rows = check_rows(X)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         return rows
@@ -40,7 +43,7 @@ def check_estimator_rows(estimator: Any, X: MatrixLike, *, reset: bool) -> Matri
 
 def check_same_columns(X: MatrixLike, Y: MatrixLike) -> None:
     """Refuse two frames whose columns differ in name or order."""
-    left, right = (list(getattr(frame, "columns", ())) for frame in (X, Y))
+    left, right = column_names(X), column_names(Y)
     for position, (ours, theirs) in enumerate(zip(left, right, strict=False)):
         if ours != theirs and (isinstance(ours, str) == isinstance(theirs, str)):
             raise ValueError(
@@ -54,8 +57,11 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:
         return np.broadcast_to(1.0, n_rows)
     wanted = f"one finite, non-negative weight per row, in shape ({n_rows},)"
+    given = as_numbers(sample_weight, "sample_weight")
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
+        weights = given.astype(
+            np.float64, casting="unsafe" if given.dtype == object else "same_kind", copy=False
+        )
     except (TypeError, ValueError) as error:
         raise invalid("sample_weight", sample_weight, wanted) from error
     if weights.ndim == 0:
@@ -86,35 +92,3 @@ def dense(X: Matrix) -> Array:
 def numbers_per_row(X: Matrix) -> int:
     """Return how many numbers a typical row stores."""
     return X.nnz // X.shape[0] + 1 if sparse.issparse(X) else X.shape[1]
-
-
-def _without_text(X: MatrixLike, name: str) -> MatrixLike:
-    """Refuse what NumPy would quietly turn into numbers: dates, digits as text, masked cells."""
-    if sparse.issparse(X):
-        return X
-    if np.ma.is_masked(X):
-        raise ValueError(
-            f"{name} has masked entries: fill them first, with an imputer for example."
-        )
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        for column, dtype in zip(X.columns, X.dtypes, strict=True):
-            loose = str(dtype).lower().startswith(("object", "categor"))
-            if _NOT_NUMBERS.search(str(dtype)) or (loose and _has_text(np.asarray(X[column]))):
-                raise ValueError(f"Column {column!r} of {name} has type {dtype}: {_ENCODE}.")
-        return X
-    try:
-        array = np.asarray(X)
-    except ValueError as error:
-        raise ValueError(f"The rows of {name} differ in length: pass a 2-D table.") from error
-    if _has_text(array):
-        raise ValueError(f"{name} holds strings or dates (dtype {array.dtype}): {_ENCODE}.")
-    return array
-
-
-def _has_text(array: Array) -> bool:
-    if array.dtype.kind != "O":
-        return array.dtype.kind in "USTMm"
-    kinds = set(map(type, array.flat))
-    return any(
-        issubclass(kind, str | bytes) or _NOT_NUMBERS.search(kind.__name__) for kind in kinds
-    )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from .checks import invalid
 from .inputs import check_rows, dense
 from .types import Array
+from .values import as_array, as_numbers
 
 
 @dataclass(frozen=True)
@@ -192,8 +192,7 @@ Code = LabelCode | TargetCode
 def check_labels(y: Any, n_rows: int, *, multilabel: bool = True) -> Array:
     """Return a label per row, or a matrix of zeros and ones if there are several per row."""
     _require_given(y)
-    with _refusing_missing_values():
-        labels = check_array(dense(y), ensure_2d=False, dtype=None, input_name="y")
+    labels = check_array(label_array(y, "y"), ensure_2d=False, dtype=None, input_name="y")
     if labels.ndim == 1 or labels.shape[1] == 1 or not multilabel:
         labels = column_or_1d(labels, warn=True)
     _require_length(labels, n_rows)
@@ -204,29 +203,34 @@ def check_labels(y: Any, n_rows: int, *, multilabel: bool = True) -> Array:
                 "multilabel indicator matrix, or wrap the model in MultiOutputClassifier."
             )
         return labels.astype(np.uint8, copy=False)
-    with _refusing_missing_values():
-        check_classification_targets(labels)
+    check_classification_targets(labels)
     return labels
+
+
+def label_array(y: Any, name: str) -> Array:
+    """Return labels of one type, each with its own value."""
+    labels = as_array(dense(y), name)
+    kinds = set(map(type, labels.flat)) if labels.dtype == object else {labels.dtype.type}
+    if any(issubclass(kind, bytes) for kind in kinds):
+        raise ValueError(f"{name} holds bytes, which scikit-learn cannot score: decode them first.")
+    if labels.dtype != object or all(issubclass(kind, str) for kind in kinds):
+        return labels
+    numbers = np.array(labels.tolist())  # Nullable columns come as objects.
+    if numbers.dtype.kind not in "fiub" or numbers.tolist() != labels.tolist():
+        names = sorted(kind.__name__ for kind in kinds)
+        raise ValueError(f"{name} holds values of the types {names}: pass strings or integers.")
+    return numbers
 
 
 def check_targets(y: Any, n_rows: int) -> Array:
     """Return finite real targets: a vector, or a column per output."""
     _require_given(y)
-    y = np.asanyarray(dense(y))
+    y = as_numbers(dense(y), "y")
     if y.ndim == 0:
         raise invalid("y", y.item(), "one target per row")
-    with _refusing_missing_values():
-        targets = check_rows(y[:, None] if y.ndim == 1 else y, "y").reshape(y.shape)
+    targets = check_rows(y[:, None] if y.ndim == 1 else y, "y").reshape(y.shape)
     _require_length(targets, n_rows)
     return targets
-
-
-@contextmanager
-def _refusing_missing_values() -> Iterator[None]:
-    try:
-        yield
-    except TypeError as error:
-        raise ValueError("y has missing values or mixes types: pass values of one type.") from error
 
 
 def _require_given(y: Any) -> None:

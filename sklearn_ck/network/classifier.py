@@ -12,7 +12,7 @@ from .._base.checks import invalid
 from .._base.inputs import check_estimator_rows, check_sample_weight
 from .._base.prediction import LossClassifier
 from .._base.state import all_or_nothing
-from .._base.targets import LabelCode, check_labels
+from .._base.targets import LabelCode, check_labels, label_array
 from .._base.types import Array, MatrixLike, Seed
 from ..losses import CLASSIFICATION_LOSSES
 from ..skeleton.activation import Activation
@@ -237,7 +237,8 @@ class SkeletonNetClassifier(LossClassifier, SkeletonNet):
         resumes = self._resumes(partial)
         X = check_estimator_rows(self, X, reset=not resumes)
         labels = check_labels(y, X.shape[0])
-        classes = list(classes) if isinstance(classes, Set) else classes
+        if classes is not None:
+            classes = label_array(list(classes) if isinstance(classes, Set) else classes, "classes")
         code = self._code if resumes else _first_code(labels, classes, partial)
         listed = code.classes if classes is None or code.multilabel else np.unique(classes)
         if not np.array_equal(listed, code.classes):

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from .._base.checks import check_real, invalid
 from .._base.inputs import check_rows
 from .._base.types import Array
+from .._base.values import as_array, as_numbers
 
 
 def margin_loss(y: ArrayLike, scores: ArrayLike, margin: float = 1.0) -> float:
@@ -32,11 +33,11 @@ def margin_loss(y: ArrayLike, scores: ArrayLike, margin: float = 1.0) -> float:
     >>> theory.margin_loss([0, 1], [[3.0, 0.0, 1.0], [0.0, 0.5, 0.0]])
     0.5
     """
-    margin, given = check_real("margin", margin, closed=True), np.asarray(scores)
+    margin, given = check_real("margin", margin, closed=True), as_numbers(scores, "scores")
     table = check_rows(given[:, None] if given.ndim == 1 else given, "scores").astype(np.float64)
     if table.shape[1] == 1:
         table = np.hstack([np.zeros_like(table), table])
-    truth = np.arange(len(table)), _columns(np.asarray(y), *table.shape)
+    truth = np.arange(len(table)), _columns(as_array(y, "y"), *table.shape)
     own = table[truth]
     table[truth] = -np.inf
     return float(np.mean(own <= margin + table.max(axis=1)))
