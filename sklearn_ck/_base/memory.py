@@ -1,36 +1,25 @@
 """Refusing what cannot fit in memory, and cutting work into pieces that do."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from .limits import free_memory
+
 MEGABYTE = 2**20
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+#: Less than this is not worth the time that it takes to read the limits.
+_TRIFLE = 16 * MEGABYTE
 
 
-@cache
-def machine_memory() -> int:
-    """Return the bytes of memory of this machine, or of its container if that has fewer."""
-    limits = [2**40]  # Windows tells neither, but refuses an allocation that it cannot back.
-    with suppress(AttributeError, ValueError, OSError):
-        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in _CONTAINER_LIMITS:
-        with suppress(ValueError, OSError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
-
-
-def require_memory(n_bytes: float, what: str, remedy: str) -> None:
-    """Raise `MemoryError` now, rather than be killed by the system while filling `n_bytes`."""
-    if n_bytes > machine_memory():
+def require_memory(n_bytes: float, what: str, remedy: str, processes: int = 1) -> None:
+    """Raise `MemoryError` now, rather than be killed while so many `processes` fill `n_bytes`."""
+    if n_bytes > _TRIFLE and n_bytes > (free := free_memory(processes)):
+        who = "this process" if processes == 1 else f"each of {processes} workers"
         raise MemoryError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, and this machine has "
-            f"{machine_memory() / 1e9:,.1f} GB. {remedy}"
+            f"{what} needs {n_bytes / 1e9:,.2f} GB of memory, and {who} can have "
+            f"{free / 1e9:,.2f} GB more. {remedy}"
         )
 
 

@@ -86,7 +86,7 @@ def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:
 
 
 def _allocate(n: int, m: int) -> Array:
-    remedy = "Pass fewer rows at a time, or use ConjugateRidge or Nystroem, which never hold it."
+    remedy = "Pass fewer rows at a time, or use a method that works in blocks, such as Nystroem."
     require_gram_result(n, m, remedy)
     return np.empty((n, m))
 

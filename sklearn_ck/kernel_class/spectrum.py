@@ -16,6 +16,9 @@ from .._base.types import Array
 #: little from threads to be worth that risk.
 _THREADED_ROWS = 1500
 
+#: The fastest driver needs a workspace of 1 + 6n + 2n² numbers, which LAPACK counts in 32 bits.
+_EVD_ROWS = 32_766
+
 
 def threads_for(n_rows: int) -> AbstractContextManager[Any]:
     """Return the context in which to factor a matrix of that size."""
@@ -31,7 +34,7 @@ class Spectrum(NamedTuple):
     @classmethod
     def of(cls, matrix: Array) -> Spectrum:
         """Decompose a `matrix`, which is overwritten."""
-        driver = "evd" if len(matrix) > 1 else "ev"  # SciPy 1.11 fails on one row with "evd".
+        driver = "evd" if 1 < len(matrix) <= _EVD_ROWS else "evr"  # SciPy 1.11's fails on one row.
         with threads_for(len(matrix)):
             values, vectors = linalg.eigh(
                 matrix.T, overwrite_a=True, check_finite=False, driver=driver
