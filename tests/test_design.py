@@ -14,6 +14,8 @@ PACKAGE = Path(sklearn_ck.__file__).parent
 #: From the bottom up. A part may import those before it.
 PARTS = ["_base", "losses", "skeleton", "kernel", "kernel_class", "network", "theory", "comparison"]
 DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm"}
+#: Imported only once the user has asked for a plot, or has set up a cluster.
+OPTIONAL = {"comparison": {"matplotlib"}, "_base": {"distributed"}}
 
 
 def imports(path):
@@ -29,7 +31,7 @@ def imports(path):
 @pytest.mark.parametrize("part", PARTS)
 def test_imports_run_downward_and_stay_public(part):
     allowed = {"numpy", "scipy"} if part in ("skeleton", "losses") else DEPENDENCIES
-    allowed = allowed | {"matplotlib"} if part == "comparison" else allowed
+    allowed = allowed | OPTIONAL.get(part, set())
     paths = [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]
     assert paths
     for path, name in [(p, n) for p in paths for n in imports(p)]:
@@ -62,7 +64,7 @@ def private_names(path):
 def test_no_part_reads_anothers_private_attributes(part):
     paths = [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]
     defined, read = (set().union(*names) for names in zip(*map(private_names, paths), strict=True))
-    assert read <= defined
+    assert read <= defined | {"_replace"}  # A named tuple's own.
 
 
 def test_every_part_has_its_place():

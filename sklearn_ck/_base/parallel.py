@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
 from numbers import Integral
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs, parallel_config
+from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from .checks import invalid
+from .cluster import Cluster
 
 T = TypeVar("T")
 
+#: A task that has killed this many workers is itself the cause.
 _MAX_LOSSES = 3
 
 
@@ -29,53 +31,58 @@ def check_n_jobs(n_jobs: Any) -> int | None:
 
 
 class Workers:
-    """A context in which to run rounds of tasks. An argument that is `shared` travels only once."""
+    """A context in which to run rounds of tasks. What is `shared` travels only once."""
 
     def __init__(self, n_jobs: int | None, shared: Any = None) -> None:
+        backend = get_active_backend()[0]
+        self._cluster = Cluster(backend) if hasattr(backend, "client") else None
+        if n_jobs is None and self._cluster is not None and self._cluster.runs_this_task():
+            n_jobs = 1  # To Dask's backend, None is the whole cluster even within a search.
         self._n_jobs, self._shared = effective_n_jobs(n_jobs), shared
-        self._stack = ExitStack()
         #: Whether tasks run in this process, one after the other.
-        self.serial = self._n_jobs == 1
+        self.serial = n_jobs == 1 or (self._n_jobs == 1 and self._cluster is None)
+        #: How many tasks share this machine's memory, as far as can be known.
+        self.local = self._n_jobs if self._cluster is None else 1
+        self._stack = ExitStack()
 
     def __enter__(self) -> Workers:
-        self._connect()
+        if self._cluster is None:
+            self._connect()
+        elif not self.serial:
+            self._stack.enter_context(self._cluster.holding(self._shared))
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._stack.close()
 
     def run(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
-        """Yield ``function(*task)`` for each task, in order.
+        """Yield ``function(shared, *task)`` for each task, in order."""
+        if self.serial:
+            return (function(self._shared, *task) for task in tasks)
+        if self._cluster is not None:
+            return self._cluster.run(function, tasks, self._n_jobs)
+        return self._run_on_joblib(function, tasks)
 
-        A lost worker takes its data with it, so the unfinished tasks are then submitted afresh.
-        """
+    def _run_on_joblib(
+        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]
+    ) -> Iterator[T]:
+        """A lost worker breaks the pool, so the unfinished tasks then go to a new one."""
         done = losses = 0
         while done < len(tasks):
+            calls = (delayed(function)(self._shared, *task) for task in tasks[done:])
             try:
-                for result in self._parallel(delayed(function)(*task) for task in tasks[done:]):
+                for result in self._parallel(calls):
                     done += 1
                     yield result
-            except Exception as error:
+            except BrokenExecutor:
                 losses += 1
-                if losses > _MAX_LOSSES or not _is_lost_worker(error):
+                if losses > _MAX_LOSSES:
                     raise
                 self._connect()
 
     def _connect(self) -> None:
+        """Open a pool. Its workers map the shared arrays for as long as it stays open."""
         self._stack.close()
-        # Local workers map a shared array for as long as `Parallel` is open. Dask must be told.
-        backend = get_active_backend()[0]
-        client = getattr(backend, "client", None)
-        if client is not None and self._shared is not None and not self.serial:
-            self._stack.enter_context(
-                parallel_config("dask", client=client, scatter=[self._shared])
-            )
-        return_as = "generator" if backend.supports_return_generator else "list"
+        return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
         parallel = Parallel(n_jobs=self._n_jobs, return_as=return_as, batch_size=1)
         self._parallel = self._stack.enter_context(parallel)
-
-
-def _is_lost_worker(error: Exception) -> bool:
-    # Dask is no dependency, so its error is known by name.
-    killed = type(error).__name__ == "KilledWorker"
-    return killed or isinstance(error, BrokenExecutor | CancelledError)

@@ -28,12 +28,13 @@ def check_kernel(kernel: Any) -> Kernel:
     return clone(kernel)
 
 
-def require_gram_memory(n: int, copies: int) -> None:
+def require_gram_memory(n: int, copies: int, processes: int = 1) -> None:
     """Refuse `n` rows unless that many `copies` of their Gram matrix fit in memory."""
-    remedy = (
-        "Pass fewer rows, or use ConjugateRidge or ConjugateRidgeClassifier with solver='auto'."
+    remedy = "Pass fewer rows, or use ConjugateRidge or ConjugateRidgeClassifier."
+    remedy += " Fewer n_jobs need less too." * (processes > 1)
+    require_memory(
+        8 * n * n * copies, f"Solving with a {n:,} x {n:,} Gram matrix", remedy, processes
     )
-    require_memory(8 * n * n * copies, f"Solving with a {n:,} x {n:,} Gram matrix", remedy)
 
 
 def full_gram(operator: Operator, X: Matrix, copies: int) -> Array:

@@ -1,6 +1,11 @@
 """The solver's blocks, compare and GridSearchCV on a Dask cluster of two processes."""
 
 import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -34,16 +39,22 @@ class LosesAWorker(RBF):
         return super().__call__(*rows)
 
 
-@pytest.fixture(scope="module")
-def client():
+@contextmanager
+def cluster_client(n_workers):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options)
+    cluster = LocalCluster(n_workers=n_workers, threads_per_worker=1, processes=True, **options)
     with cluster, Client(cluster) as client:
         yield client
 
 
-def on_dask(function):
-    with parallel_config(backend="dask"):
+@pytest.fixture(scope="module")
+def client():
+    with cluster_client(2) as client:
+        yield client
+
+
+def on_dask(function, **options):
+    with parallel_config(backend="dask", **options):
         return function()
 
 
@@ -59,7 +70,8 @@ def test_solvers_match_a_serial_run(client, solver):
     assert_allclose(spread.predict(X[:50]), model.fit(X, Y).predict(X[:50]), atol=1e-8)
 
 
-def test_the_rows_are_sent_once(client, monkeypatch):
+@pytest.fixture
+def sent(monkeypatch):
     sent, to_frames = [], tcp.to_frames
 
     async def counted(*args, **keywords):
@@ -68,11 +80,46 @@ def test_the_rows_are_sent_once(client, monkeypatch):
         return frames
 
     monkeypatch.setattr(tcp, "to_frames", counted)  # Sees the client's and the scheduler's traffic.
+    return sent
+
+
+def test_the_rows_are_sent_once(client, sent):
     wide, before = np.tile(X, 10), executed(client)
     model = ConjugateRidge(alpha=1, solver="iterative", memory_budget=8, n_jobs=-1)
     on_dask(lambda: model.fit(wide, Y))
     assert executed(client) - before >= 30
     assert wide.nbytes < sum(sent) < 4 * wide.nbytes  # To the scheduler, and on to two workers.
+
+
+def test_nystroem_sends_its_landmarks_and_factor_once(client, sent):
+    wide, before = np.tile(X, 10), executed(client)
+    model = ConjugateRidge(alpha=1, solver="nystroem", n_components=100, memory_budget=1, n_jobs=-1)
+    on_dask(lambda: model.fit(wide, Y))
+    n_tasks, basis, answer = executed(client) - before, model.X_fit_.nbytes, 8 * 100**2
+    assert n_tasks >= 10
+    # Each thing goes to the scheduler and on from there.
+    assert sum(sent) < 2.2 * (wide.nbytes + basis + answer + n_tasks * answer)
+
+
+@pytest.mark.parametrize("solver", ["iterative", "nystroem"])
+def test_the_backends_options_are_kept(client, solver):
+    def counts():
+        return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+    before, (chosen, other) = counts(), counts()
+    model = ConjugateRidge(alpha=1, solver=solver, memory_budget=8, n_jobs=-1)
+    on_dask(lambda: model.fit(X, Y), workers=[chosen])
+    assert counts()[chosen] > before[chosen] and counts()[other] == before[other]
+
+
+def test_an_estimator_in_a_search_fans_out_only_if_asked(client):
+    def n_tasks(n_jobs):
+        model = ConjugateRidge(solver="iterative", memory_budget=2, tol=0.1, n_jobs=n_jobs)
+        search, before = GridSearchCV(model, {"alpha": [1]}, cv=2, refit=False), executed(client)
+        on_dask(lambda: search.fit(X, Y))
+        return executed(client) - before
+
+    assert n_tasks(None) <= 2 < 10 < n_tasks(-1)
 
 
 def test_compare_and_grid_search_match_serial_runs(client):
@@ -98,3 +145,51 @@ def test_a_lost_worker_changes_nothing(client, solver, tmp_path):
     survivor = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X, Y))
     assert (tmp_path / "lost").exists()
     assert_allclose(survivor.predict(X[:50]), model.fit(X, Y).predict(X[:50]), atol=1e-8)
+
+
+def ridge_job(solver):
+    model = ConjugateRidge(alpha=1, solver=solver, memory_budget=4, tol=0.05)
+    return lambda n_jobs: clone(model).set_params(n_jobs=n_jobs).fit(X, Y).predict(X[:50])
+
+
+def compare_job(n_jobs):
+    network = SkeletonNetClassifier(n_steps=300, random_state=0)
+    result = compare(network, X[:200], Y[:200] > 0, widths=[8, 16], cv=3, n_jobs=n_jobs)
+    return result.results["mean_test_loss"]
+
+
+def in_time(function, **options):
+    """Run on Dask in a thread, so that a hang fails the test and does not block it."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(on_dask, function, **options).result(timeout=90)
+    finally:
+        pool.shutdown(wait=False)
+
+
+@pytest.mark.parametrize(
+    "job", [ridge_job("iterative"), ridge_job("nystroem"), compare_job], ids=["it", "ny", "compare"]
+)
+def test_a_worker_killed_from_outside_changes_nothing(client, job):
+    expected, rng = job(None), np.random.default_rng(0)
+    client.wait_for_workers(2)
+    start = time.perf_counter()
+    in_time(lambda: job(-1))
+    for moment in (time.perf_counter() - start) * rng.uniform([0, 0.3, 0.6], [0.3, 0.6, 0.9]):
+        client.wait_for_workers(2)
+        pids = client.run(os.getpid)
+        victim = rng.choice(list(pids))
+        killer = threading.Timer(moment, os.kill, [pids[victim], signal.SIGKILL])
+        killer.start()
+        assert_allclose(in_time(lambda: job(-1)), expected, atol=1e-8)
+        killer.join()
+        while victim in client.nthreads():
+            time.sleep(0.05)
+
+
+def test_losing_the_only_allowed_worker_is_an_error(client):
+    client.wait_for_workers(2)
+    address, pid = client.run(os.getpid).popitem()
+    os.kill(pid, signal.SIGKILL)  # Its replacement has another address.
+    with pytest.raises(RuntimeError, match="No Dask worker"):
+        in_time(lambda: ridge_job("iterative")(-1), workers=[address], wait_for_workers_timeout=2)

@@ -23,10 +23,10 @@ def choose_alpha(problem: Problem, options: Options) -> float:
     With A = √W·K·√W + αI, row i's weighted error is (A⁻¹√W·y)ᵢ/(A⁻¹)ᵢᵢ.
     """
     size = int(np.clip(len(problem) // 4, *_VALIDATED_ROWS))
-    size = min(size, math.isqrt(options.numbers(0.25)))
+    size = min(size, math.isqrt(options.numbers(0.2)))
     problem = problem[problem.draw(size, options.rng)].without_copies()
     with one_blas_thread():
-        spectrum = Spectrum.of(weighted_system(problem.operator, problem.X, problem.weights, 4))
+        spectrum = Spectrum.of(weighted_system(problem.operator, problem.X, problem.weights))
         alphas = ALPHAS * (spectrum.values.mean() or 1)
         diagonals = np.square(spectrum.vectors) @ (1 / (spectrum.values + alphas))
         errors = np.zeros(len(alphas))

@@ -23,7 +23,7 @@ from ...kernel.operator import operator_of
 from ..expansion import KernelExpansion, check_kernel
 from .exact import posterior_variance
 from .problem import Options, Problem
-from .solvers import SOLVERS, choose_solver
+from .solvers import SOLVERS, affordable, choose_solver
 
 
 class _Ridge(KernelExpansion):
@@ -67,6 +67,7 @@ class _Ridge(KernelExpansion):
         if len(rows) < len(weights):
             problem = problem[rows]
         alpha, options = check_real_or_auto("alpha", self.alpha, closed=True), self._options()
+        options = affordable(options, problem)
         self.solver_ = choose_solver(len(problem), options)
         fit = SOLVERS[self.solver_](problem, alpha, options)
         coef = unit * fit.coef.reshape(len(fit.coef), *shape)

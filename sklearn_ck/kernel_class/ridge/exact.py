@@ -5,10 +5,9 @@ import warnings
 import numpy as np
 from scipy import linalg
 
-from ..._base.memory import slices
+from ..._base.memory import require_gram_result, slices
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ..expansion import require_gram_memory
 from ..spectrum import threads_for
 from .alpha import choose_alpha
 from .problem import Fit, Options, Problem, relative_norm, weighted_system
@@ -16,11 +15,12 @@ from .problem import Fit, Options, Problem, relative_norm, weighted_system
 
 def solve_exact(problem: Problem, alpha: float | None, options: Options) -> Fit:
     """Solve (√W·K·√W + αI)·u = √W·y by Cholesky's method; the coefficients are √W·u."""
-    require_gram_memory(len(problem), 1)
+    n, remedy = len(problem), "Pass solver='iterative' or 'nystroem', which never hold it."
+    require_gram_result(n, n, remedy)
     alpha = choose_alpha(problem, options) if alpha is None else alpha
     merged, groups = problem.merged()
     right = merged.roots * merged.targets
-    system = weighted_system(merged.operator, merged.X, merged.weights, 1)
+    system = weighted_system(merged.operator, merged.X, merged.weights)
     diagonal = system.diagonal().copy()
     with threads_for(len(merged)):
         factor, jitter = cholesky(system, alpha)
@@ -44,7 +44,7 @@ def posterior_variance(
     operator: Operator, X_fit: Matrix, weights: Array, alpha: float, X: Matrix
 ) -> Array:
     """Return κ(x, x) − kᵀ(K + αW⁻¹)⁻¹k for each row x, where k = κ(X_fit, x)."""
-    factor, _ = cholesky(weighted_system(operator, X_fit, weights, 1), alpha)
+    factor, _ = cholesky(weighted_system(operator, X_fit, weights), alpha)
     variance = np.empty(X.shape[0])
     for rows in slices(X.shape[0], 2**23 // len(weights)):
         cross = operator.gram(X[rows], X_fit) * np.sqrt(weights)

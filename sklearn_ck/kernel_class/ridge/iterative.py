@@ -26,6 +26,9 @@ from .alpha import choose_alpha
 from .exact import cholesky
 from .problem import Fit, Options, Problem, relative_norm
 
+#: A kernel, all rows, and whether to keep pieces in float32.
+Source = tuple[Operator, Matrix, bool]
+
 #: The typical error of an entry whose inner product is taken in float32.
 _SINGLE_ERROR = 5e-8
 
@@ -44,7 +47,7 @@ def solve_iterative(problem: Problem, alpha: float | None, options: Options) -> 
     coef, residual = np.zeros_like(right), problem.targets.copy()
     error, n_iter = relative_norm(right, right), 0
     bar = tqdm(desc="Gauss-Seidel", unit="block", disable=not options.verbose)
-    with bar, Workers(options.n_jobs, shared=problem.X) as workers:
+    with bar, Workers(options.n_jobs, shared=(problem.operator, problem.X, single)) as workers:
         room = (1 + single) * options.numbers(0.7) // (n // n_blocks + 1) ** 2
         sweep = _Sweep(problem, alpha, single, workers, room if workers.serial else 0)
         while error > tol and n_iter < max_iter:
@@ -59,7 +62,7 @@ def solve_iterative(problem: Problem, alpha: float | None, options: Options) -> 
     if error > tol:
         warnings.warn(
             f"The relative residual is {error:.3g} after max_iter={max_iter} sweeps, above "
-            f"tol={tol:g}: raise max_iter, memory_budget or alpha.",
+            f"tol={tol:g}: raise max_iter or alpha, or give it more memory.",
             ConvergenceWarning,
             stacklevel=4,
         )
@@ -79,12 +82,10 @@ class _Sweep:
         """Find the block's move, and bring its residual and the earlier blocks' up to date."""
         source = self._problem.operator, self._problem.X, self._single
         near, far = earlier[: self._room], earlier[self._room :]
-        held = [_piece(*source, block, other) for other in near]
+        held = [_piece(source, block, other) for other in near]
 
         def products(vectors: list[Array], back: bool) -> list[Array]:
-            tasks = [
-                (*source, block, c, v, back) for c, v in zip(far, vectors[len(near) :], strict=True)
-            ]
+            tasks = [(block, c, v, back) for c, v in zip(far, vectors[len(near) :], strict=True)]
             here = map(partial(_times, back=back), held, vectors)
             return [*here, *self._workers.run(_piece_times, tasks)]
 
@@ -108,7 +109,8 @@ class _Sweep:
         return part.roots * u
 
 
-def _piece(operator: Operator, X: Matrix, single: bool, rows: Array, columns: Array) -> Array:
+def _piece(source: Source, rows: Array, columns: Array) -> Array:
+    operator, X, single = source
     piece = operator.gram(X[rows], X[columns])
     return piece.astype(np.float32) if single else piece
 
@@ -122,16 +124,8 @@ def _times(piece: Array, vectors: Array, back: bool) -> Array:
         return np.concatenate([strip @ vectors for _, strip in strips])
 
 
-def _piece_times(
-    operator: Operator,
-    X: Matrix,
-    single: bool,
-    rows: Array,
-    columns: Array,
-    vectors: Array,
-    back: bool,
-) -> Array:
-    return _times(_piece(operator, X, single, rows, columns), vectors, back)
+def _piece_times(source: Source, rows: Array, columns: Array, vectors: Array, back: bool) -> Array:
+    return _times(_piece(source, rows, columns), vectors, back)
 
 
 def _single_precision(problem: Problem, alpha: float, tol: float) -> Operator | None:

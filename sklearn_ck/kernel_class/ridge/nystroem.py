@@ -7,13 +7,13 @@ from scipy import linalg
 from tqdm.auto import tqdm
 
 from ..._base.checks import invalid
-from ..._base.memory import MEGABYTE, slices
+from ..._base.memory import MEGABYTE, require_memory, slices
 from ..._base.parallel import Workers
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
 from ..spectrum import Spectrum
 from .alpha import ALPHAS, best_alpha
-from .problem import Fit, Options, Problem, relative_norm
+from .problem import BUDGET_SHARE, Fit, Options, Problem, relative_norm
 
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
@@ -44,16 +44,17 @@ def solve_nystroem(problem: Problem, alpha: float | None, options: Options) -> F
     count = options.n_components
     most = math.isqrt(options.numbers(0.7) // _SQUARES_HELD)
     if count is not None and min(count, len(problem)) > most:
-        needed = math.ceil(8 * _SQUARES_HELD * count**2 / 0.7 / MEGABYTE)
+        needed = math.ceil(8 * _SQUARES_HELD * min(count, len(problem)) ** 2 / 0.7 / MEGABYTE)
+        remedy = "Pass a smaller n_components."
+        require_memory(needed * MEGABYTE / BUDGET_SHARE, f"n_components={count}", remedy)
         raise invalid("n_components", count, f"at most {most}, or memory_budget={needed}")
     rows, factor = _choose_landmarks(problem, count or min(_DEFAULT_LANDMARKS, most), options.rng)
     block = min(options.numbers(0.1) // (len(rows) + 1), 8192)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
-    landmarks = problem.X[rows]
-    tasks = [(problem[part], landmarks, factor, block) for part in parts]
+    tasks = [(problem[part], block) for part in parts]
     normal, right = np.zeros_like(factor), np.zeros((len(rows), problem.targets.shape[1]))
     bar = tqdm(desc="Nyström", total=len(tasks), disable=not options.verbose)
-    with bar, Workers(options.n_jobs) as workers:
+    with bar, Workers(options.n_jobs, shared=(problem.X[rows], factor)) as workers:
         for more_normal, more_right in workers.run(_normal_equations, tasks):
             normal += more_normal
             right += more_right
@@ -67,8 +68,9 @@ def solve_nystroem(problem: Problem, alpha: float | None, options: Options) -> F
 
 
 def _normal_equations(
-    problem: Problem, landmarks: Matrix, factor: Array, block: int
+    basis: tuple[Matrix, Array], problem: Problem, block: int
 ) -> tuple[Array, Array]:
+    landmarks, factor = basis
     normal, right = np.zeros_like(factor), np.zeros((len(factor), problem.targets.shape[1]))
     for rows in slices(len(problem), block):
         part = problem[rows]

@@ -13,8 +13,10 @@ from scipy import sparse
 from ..._base.inputs import dense
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ..expansion import full_gram
 from ..spectrum import weighted
+
+#: The budget is at most this share of the free memory. The rest is for tiles and fragmentation.
+BUDGET_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,9 @@ class Options:
         return int(share * self.budget / 8)
 
 
-def weighted_system(operator: Operator, X: Matrix, weights: Array, copies: int) -> Array:
-    """Return √W·K·√W, for a solver that needs that many `copies` of it."""
-    matrix = full_gram(operator, X, copies)
+def weighted_system(operator: Operator, X: Matrix, weights: Array) -> Array:
+    """Return √W·K·√W."""
+    matrix = operator.gram(X)
     return weighted(matrix, weights, out=matrix)
 
 
