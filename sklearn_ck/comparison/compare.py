@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
@@ -15,14 +14,16 @@ from tqdm.auto import tqdm
 from .._base.checks import check_verbose, invalid, is_sequence
 from .._base.inputs import dense
 from .._base.parallel import Workers, check_n_jobs
-from .._base.types import Array, MatrixLike
+from .._base.targets import label_array
+from .._base.types import MatrixLike
+from .._base.values import as_numbers, require_values
 from ..kernel_class.estimators import check_bound
-from ..kernel_class.expansion import require_gram_memory
 from ..network.realisation import layer_widths
 from ..network.settings import Settings
 from ..network.skeleton_net import SkeletonNet
 from ..skeleton.architecture import Architecture
-from .folds import prepare, run_kernel, run_network
+from .folds import Study, prepare, run_kernel, run_network
+from .pipelines import last_step
 from .result import Comparison, summarise
 
 _WIDTHS = (16, 64, 256)
@@ -84,7 +85,10 @@ def compare(
     >>> result.results["model"].tolist()
     ['network', 'kernel_class', 'kernel_class']
     """
-    preprocessing, network = _take_apart(model)
+    network = last_step(model)
+    if not isinstance(network, SkeletonNet):
+        wanted = "a SkeletonNetClassifier or SkeletonNetRegressor, or a Pipeline that ends in one"
+        raise invalid("model", network, wanted)
     architecture = Architecture.of(network)
     loss = Settings.of(network).loss
     has_grid = architecture.skeleton.n_nodes > len(architecture.wiring.layers)
@@ -97,15 +101,17 @@ def compare(
     scorer, n_jobs = check_scoring(model, scoring), check_n_jobs(n_jobs)
     if y is None:
         raise invalid("y", y, "the labels or targets")
-    X, y, groups = indexable(X, dense(y), groups)
-    splits = list(check_cv(cv, y, classifier=is_classifier(network)).split(X, y, groups))
+    require_values(X, "X")
+    values = label_array(y, "y") if is_classifier(network) else as_numbers(dense(y), "y")
+    X, y, groups = indexable(X, dense(y), groups)  # The pipeline and the scorer get y as it came.
+    splits = list(check_cv(cv, values, classifier=is_classifier(network)).split(X, values, groups))
     if not splits:
         raise invalid("cv", cv, "a splitter that gives at least one fold")
-    require_gram_memory(max(len(train) for train, _ in splits), 5)
+    study = Study(model, X, y, scorer, min(Workers(n_jobs).local, len(splits)))
 
     total = len(splits) * (len(widths) + 2)
     bar = tqdm(total=total, desc="compare", disable=not check_verbose(verbose))
-    with bar, Workers(n_jobs) as workers:
+    with bar, Workers(n_jobs, shared=study) as workers:
 
         def run(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[Any]:
             results = []
@@ -114,8 +120,7 @@ def compare(
                 bar.update()
             return results
 
-        parts = [[(_take(X, rows), _take(y, rows)) for rows in split] for split in splits]
-        folds = run(prepare, [(network, preprocessing, scorer, *part) for part in parts])
+        folds = run(prepare, [(split,) for split in splits])
         fits = run(run_network, [(fold, width) for width in widths for fold in folds])
         rows = run(
             run_kernel, [(fold, bounds, fits[i :: len(folds)]) for i, fold in enumerate(folds)]
@@ -125,28 +130,7 @@ def compare(
     return Comparison(summarise(widest, bounds, rows), loss, score_name)
 
 
-def _take_apart(model: Any) -> tuple[Pipeline | None, SkeletonNet]:
-    """Return the preprocessing, if any, and the network."""
-    steps, network = list[Any](), model
-    while isinstance(network, Pipeline):
-        steps += [step for _, step in network.steps[:-1]]
-        network = network.steps[-1][1]
-    if not isinstance(network, SkeletonNet):
-        wanted = "a SkeletonNetClassifier or SkeletonNetRegressor, or a Pipeline that ends in one"
-        raise invalid("model", network, wanted)
-    return Pipeline([(str(i), step) for i, step in enumerate(steps)]) if steps else None, network
-
-
 def _listed(name: str, values: Any, default: tuple[int, ...]) -> list[Any]:
     if values is not None and not (is_sequence(values) and len(values)):
         raise invalid(name, values, f"a list of at least one value, such as {list(default)}")
     return list(default if values is None else values)
-
-
-def _take(data: Any, rows: Array) -> Any:
-    """Return some rows of anything that scikit-learn can split."""
-    if hasattr(data, "iloc"):
-        return data.iloc[rows]
-    if isinstance(data, list | tuple):
-        return [data[i] for i in np.arange(len(data))[rows]]
-    return data[rows]

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.pipeline import Pipeline
 
 from .._base.inputs import check_rows
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
@@ -17,20 +16,37 @@ from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.operator import operator_of
 from ..kernel_class.ball import Ball
 from ..kernel_class.estimators import MAX_ITER, TOL
+from ..kernel_class.expansion import require_gram_memory
 from ..losses import Loss, make_loss
 from ..network import inspection
+from ..network.supervision import supervised
+from .pipelines import Preprocessed, ending_in, last_step, preprocess
 from .predictors import CrossGram, predictor
 
 Row = dict[str, float]
 
 
+#: The Gram matrix, its weighted copy, and the eigendecomposition's workspace.
+_GRAM_COPIES = 5
+
+
+class Study(NamedTuple):
+    """What every task of a comparison shares."""
+
+    model: Any
+    X: MatrixLike
+    y: Any
+    scorer: Callable[..., float]
+    #: How many folds may be solved on this machine at a time.
+    processes: int
+
+
 class Part(NamedTuple):
     """The training or the test rows of a fold."""
 
-    raw: MatrixLike
-    y: Any
     #: What the network is given, and the same as checked rows.
     transformed: MatrixLike
+    y: Any
     rows: Matrix
     targets: Array
     weights: Array
@@ -44,35 +60,26 @@ class Part(NamedTuple):
 class Fold:
     """Everything that the two sides must share."""
 
-    network: Any
-    preprocessing: Pipeline | None
-    scorer: Callable[..., float]
+    preprocessed: Preprocessed
     code: Code
     loss: Loss
     train: Part
     test: Part
 
-    def score(self, model: Any) -> float:
-        """Score a fitted model on the test rows, as the last step of the pipeline."""
-        if self.preprocessing is not None:
-            model = Pipeline([("preprocessing", self.preprocessing), ("model", model)])
-        return float(self.scorer(model, self.test.raw, self.test.y))
+    def score(self, scorer: Callable[..., float], step: Any) -> float:
+        """Score a fitted last step on the test rows, behind the fold's preprocessing."""
+        model = ending_in(self.preprocessed.model, step)
+        return float(scorer(model, self.preprocessed.raw_test, self.test.y))
 
 
-def prepare(
-    network: Any,
-    preprocessing: Pipeline | None,
-    scorer: Callable[..., float],
-    train: tuple[MatrixLike, Any],
-    test: tuple[MatrixLike, Any],
-) -> Fold:
+def prepare(study: Study, split: tuple[Any, Any]) -> Fold:
     """Fit the preprocessing and the coding of targets on a fold's training rows."""
+    network, preprocessed = last_step(study.model), preprocess(study.model, study.X, study.y, split)
+    train, test = preprocessed.train, preprocessed.test
     inputs = train[0], test[0]
-    if preprocessing is not None:
-        preprocessing = clone(preprocessing)
-        inputs = preprocessing.fit_transform(*train), preprocessing.transform(test[0])
     rows = [check_rows(X) for X in inputs]
     sizes = [X.shape[0] for X in rows]
+    require_gram_memory(sizes[0], _GRAM_COPIES, study.processes)
     code: Code
     if is_classifier(network):
         labels = [check_labels(y, n) for (_, y), n in zip((train, test), sizes, strict=True)]
@@ -89,19 +96,18 @@ def prepare(
         weights = [np.ones(n) for n in sizes]
         code = TargetCode.of(ys[0], weights[0], network.normalize_y)
     parts = [
-        Part(*given, inputs[i], rows[i], code.encode(ys[i]), weights[i])
+        Part(*given, rows[i], code.encode(ys[i]), weights[i])
         for i, given in enumerate((train, test))
     ]
-    return Fold(
-        network, preprocessing, scorer, code, make_loss(network.loss, code.multiclass), *parts
-    )
+    return Fold(preprocessed, code, make_loss(network.loss, code.multiclass), *parts)
 
 
-def run_network(fold: Fold, width: Any) -> tuple[Row, Array]:
+def run_network(study: Study, fold: Fold, width: Any) -> tuple[Row, Array]:
     """Train one network. Return its row, and which of the fold's rows it trained on."""
-    network = clone(fold.network).set_params(width=width, verbose=False)
+    network = clone(last_step(study.model)).set_params(width=width, verbose=False)
     start = time.perf_counter()
-    network.fit(fold.train.transformed, fold.train.y)
+    with supervised():
+        network.fit(fold.train.transformed, fold.train.y)
     fit_time, kept = time.perf_counter() - start, fold.train.weights > 0
     if (held_out := inspection.held_out(network)) is not None:
         kept[held_out] = False
@@ -112,14 +118,16 @@ def run_network(fold: Fold, width: Any) -> tuple[Row, Array]:
         "test_loss": fold.test.mean_loss(
             fold.loss, inspection.scores(network, fold.test.transformed)
         ),
-        "test_score": fold.score(network),
+        "test_score": fold.score(study.scorer, network),
         "fit_time": fit_time,
     }, kept
 
 
-def run_kernel(fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]]) -> list[Row]:
+def run_kernel(
+    study: Study, fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]]
+) -> list[Row]:
     """Return the networks' rows with their matched norms, and then a row per bound."""
-    operator, train = operator_of(fold.network.conjugate_kernel()), fold.train
+    operator, train = operator_of(last_step(study.model).conjugate_kernel()), fold.train
     start = time.perf_counter()
     gram = operator.gram(train.rows)
 
@@ -140,7 +148,7 @@ def run_kernel(fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]
                 "train_loss": solution.loss,
                 "test_loss": fold.test.mean_loss(fold.loss, scores),
                 "test_score": fold.score(
-                    predictor(cross, solution.coef, fold.code, fold.loss.name)
+                    study.scorer, predictor(cross, solution.coef, fold.code, fold.loss.name)
                 ),
                 "fit_time": fit_time,
                 "gap": solution.gap,

@@ -22,6 +22,7 @@ from .run import Run
 from .run_state import RunState
 from .settings import Settings
 from .skeleton_model import SkeletonModel, working_dtype
+from .supervision import IS_SUPERVISED
 
 #: The current, initial, safe, best, averaged and previous weights, and room to draw them.
 _COPIES = 8
@@ -172,7 +173,7 @@ def _finish(run: Run, settings: Settings) -> Parameters:
     try:
         run.train()
     except KeyboardInterrupt:
-        if settings.partial:  # It is the caller's loop that should stop.
+        if settings.partial or IS_SUPERVISED.get():  # It is the caller's loop that should stop.
             raise
         warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
         return run.guard.usable(run.selection.parameters)

@@ -4,17 +4,22 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklearn_ck import (
+    Activation,
     ConjugateKernel,
     KernelClassClassifier,
     KernelClassRegressor,
@@ -99,6 +104,54 @@ def test_frames_groups_scoring_and_workers():
         results["mean_test_score"][0], cross_val_score(model, frame, labels, **shared).mean()
     )
     assert_allclose(results["mean_test_score"], -results["mean_test_loss"])
+
+
+class Resampling(Pipeline):
+    """Trains on other rows than it is given, as imbalanced-learn's pipelines do."""
+
+    def fit(self, X, y):
+        return super().fit(X[::2], y[::2])
+
+
+MASK = np.arange(60) % 4 > 0
+AS_CROSS_VAL_SCORE = {
+    "Arrow": (NETWORK, pa.table(dict(zip("abcd", X.T, strict=True))), pa.array(Y), FOLDS),
+    "polars": (NETWORK, pl.DataFrame(X, orient="row"), pl.Series(Y), 3),
+    "COO": (NETWORK, sparse.coo_array(X), Y.tolist(), 3),
+    "tuples": (NETWORK, X, Y, [(tuple(range(40)), tuple(range(40, 60)))]),
+    "masks": (NETWORK, pd.DataFrame(X), Y, [(MASK, ~MASK)]),
+    "texts": (make_pipeline(CountVectorizer(), NETWORK), [f"w{y} and" for y in Y], Y, 2),
+    "nested": (make_pipeline("passthrough", make_pipeline(StandardScaler(), NETWORK)), X, Y, 2),
+    "sampler": (Resampling([("scale", StandardScaler()), ("net", NETWORK)]), X, Y, 2),
+}
+
+
+@pytest.mark.parametrize("name", AS_CROSS_VAL_SCORE)
+def test_it_takes_what_cross_val_score_takes(name):
+    model, X, y, cv = AS_CROSS_VAL_SCORE[name]
+    shared = {"cv": cv, "scoring": "neg_log_loss"}
+    results = compare(model, X, y, widths=["auto"], norm_bounds=[3], **shared).results
+    assert_allclose(results["mean_test_score"][0], cross_val_score(model, X, y, **shared).mean())
+    assert_allclose(results["mean_test_score"], -results["mean_test_loss"])
+
+
+def test_a_scorer_may_ask_about_other_rows():
+    def on_copies(model, X, y):
+        return model.score(X[::-1].copy(), y[::-1])
+
+    plain, copied = (compare(NETWORK, X, Y, scoring=s, **SMALL) for s in (None, on_copies))
+    assert_allclose(copied.results["mean_test_score"], plain.results["mean_test_score"])
+
+
+def test_ctrl_c_ends_it():
+    def slope(x):
+        if x.shape == (20, 8):  # A batch of a fold's training rows.
+            raise KeyboardInterrupt
+        return np.cos(x)
+
+    network = clone(NETWORK).set_params(activation=Activation.from_function(np.sin, slope))
+    with pytest.raises(KeyboardInterrupt):
+        compare(network, X, Y, **SMALL)
 
 
 def test_each_gram_matrix_is_computed_once(monkeypatch, capsys):
