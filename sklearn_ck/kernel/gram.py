@@ -78,6 +78,7 @@ def compute_gram_with_gradient(
 
 def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:
     """Return the kernel of each checked row with itself."""
+    architecture.require_duals()
     embedding = architecture.embedder(X.shape[1])
     if embedding.name == "none":  # Refuse the rows that a Gram matrix would refuse.
         for rows in slices(X.shape[0], 1024):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -235,11 +236,12 @@ class ConjugateKernel(SkeletonKernel):
         weight_var = check_real("weight_var", weight_var)
         bias_var = check_real("bias_var", bias_var, closed=True)
         q, activations, biases = weight_var + bias_var, [], []
+        with_gain = cache(partial(amplified, base))  # The variances usually settle.
         for _ in range(check_int("depth", depth, high=MAX_DEPTH)):
             if not 1e-250 < q < 1e250:
                 wanted = f"a variance that keeps the activations within range over {depth} layers"
                 raise invalid("weight_var", weight_var, wanted)
-            activations.append(amplified(base, math.sqrt(q)))
+            activations.append(with_gain(math.sqrt(q)))
             biases.append(bias_var / q)
             q = weight_var * nonlinearity(activations[-1]).norm ** 2 + bias_var
         return cls(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from .nonlinearity import Nonlinearity
 ARGUMENTS = ("depth", "activation", "bias_fraction", "skeleton", "embedding", "length_scale")
 
 _DEFAULT_DEPTH = 2
+
+#: A quadrature takes some tenths of a second.
+MAX_QUADRATURES = 64
 
 _chain = lru_cache(maxsize=16)(Skeleton.fully_connected)
 
@@ -66,6 +70,18 @@ class Architecture:
             if not nonlinearity(activation).differentiable:
                 wanted = f"a continuous one such as 'relu': {purpose} needs its gradient"
                 raise ValueError(f"activation={activation!r} is not valid: pass {wanted}.")
+
+    def require_duals(self) -> None:
+        """Refuse at once a kernel whose duals would take minutes."""
+        if len(self.sigmas) <= MAX_QUADRATURES:
+            return
+        costly = (sigma for sigma in dict.fromkeys(self.sigmas[::-1]) if sigma.needs_quadrature)
+        if next(islice(costly, MAX_QUADRATURES, None), None):
+            raise ValueError(
+                f"More than {MAX_QUADRATURES} different activations have kinks or a high gain, and "
+                "each needs a quadrature of its own: pass a smaller depth, or to from_variances a "
+                "smaller weight_var, so that the gains settle."
+            )
 
     def embedder(self, n_features: int) -> Embedding:
         """Return the map from rows of `n_features` to the spheres."""

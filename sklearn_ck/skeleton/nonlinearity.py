@@ -56,6 +56,11 @@ class Nonlinearity:
         with np.errstate(divide="ignore"):
             return float(self.dual.slope(np.zeros(1), np.full(1, 2.0))[0])
 
+    @property
+    def needs_quadrature(self) -> bool:
+        """Whether σ̂ has neither a closed form nor a short series."""
+        return self.shape.dual is None and self._squares is None
+
     def require_norm(self) -> None:
         """Refuse a function that cannot be scaled."""
         if not 0 < self.norm < math.inf:
@@ -64,6 +69,10 @@ class Nonlinearity:
                 "undefined: pass a moderate gain, and a non-zero function that is finite on the "
                 "whole line."
             )
+
+    @cached_property
+    def _squares(self) -> Array | None:
+        return None if self.shape.kinks else hermite_squares(self)
 
     @property
     def _kinks(self) -> Array:
@@ -79,9 +88,8 @@ class Nonlinearity:
 
 @lru_cache(maxsize=128)
 def _numerical_dual(sigma: Nonlinearity) -> Dual:
-    squares = None if sigma.shape.kinks else hermite_squares(sigma)
-    if squares is not None:
-        return SeriesDual(squares)
+    if sigma._squares is not None:
+        return SeriesDual(sigma._squares)
     try:
         return QuadratureDual(sigma, sigma._kinks, sigma._bends, sigma.differentiable)
     except IrregularFunctionError:

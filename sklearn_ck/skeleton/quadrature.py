@@ -9,10 +9,17 @@ from numpy.polynomial import chebyshev, legendre
 from .._base.types import Array
 from .duals import REACH, Function, arccos
 
-_PANELS = np.array([-12.0, -9, -6.5, -4.5, -3, -1.5, 0, 1.5, 3, 4.5, 6.5, 9, 12])
+_PANELS = np.array([0, 1.5, 3, 4.5, 6.5, 9, 12])
+_REACH_OF_D = 9  # Its deviation is at most √½.
 _ORDER = 14
 _DEGREE = 16
 _MAX_PIECES = 64
+
+#: The integrals over m are analytic for τ > −1, so on [0, 1] their series gain a factor 5.8 a term.
+_SQUEEZE_DEGREE = 22
+
+#: The smallest angle asked for is about this share of the distance between two of σ's breaks.
+_SMALLEST_ANGLE = 2.0**-20
 
 _legendre = cache(legendre.leggauss)
 
@@ -56,8 +63,9 @@ class QuadratureDual:
         self._kinks = np.unique(np.concatenate([kinks, -kinks, [0.0]]))
         self._breaks = np.union1d(self._kinks, bends)
         self._power = 2 if continuous else 1
+        self._finest = float(np.diff(self._breaks).min(initial=1.0))
         self._even_mass = gaussian_norm(lambda x: self._parts(x)[0], self._breaks) ** 2
-        if not np.allclose(self._integrate(0.7), self._integrate(0.7, 21), rtol=0, atol=1e-11):
+        if not self._converges():
             raise IrregularFunctionError
         self._edges, self._series = self._fit()
 
@@ -83,33 +91,66 @@ class QuadratureDual:
         right, left = self._function(x), self._function(-x)
         return np.stack([right + left, right - left]) / 2
 
-    def _integrate(self, angle: float, order: int = _ORDER) -> Array:
-        """Return both gaps and both slopes, with X, Y = cU ± sV for independent U and V."""
-        c, s = math.cos(angle / 2), math.sin(angle / 2)
+    def _moments(self, order: int, floor: float, squeezes: Array) -> tuple[Array, Array]:
+        """Return nodes d, and the integrals over m that `_integrate` needs at each d and τ.
+
+        With X, Y = m ± d, the difference f(X) − f(Y) knows nothing of θ. Only the densities do:
+        m has variance cos²(θ/2) = 1/(1 + τ), and d has the rest. So f is evaluated once for all θ.
+        """
         crossings = np.subtract.outer(self._kinks, self._kinks).ravel() / 2
-        outer = np.concatenate([_PANELS, np.concatenate([crossings, self._breaks]) / s])
-        v, v_masses = gaussian_rule(np.unique(np.clip(outer, 0, _PANELS[-1])), order)
-        shift = s * v[:, None]
-        panels = np.tile(_PANELS, (len(v), 1))
-        inner = np.hstack([panels, (self._breaks - shift) / c, (self._breaks + shift) / c])
-        u, u_masses = gaussian_rule(np.clip(inner, _PANELS[0], _PANELS[-1]), order)
-        difference = self._parts(c * u + shift) - self._parts(c * u - shift)
-        terms = difference**2 * u_masses * v_masses[:, None]  # V < 0 makes up for the half.
+        octaves = 2.0 ** np.arange(math.floor(math.log2(floor)), 0)
+        outer = np.concatenate([octaves, np.arange(_REACH_OF_D + 1), crossings, self._kinks])
+        d, d_masses = gaussian_rule(np.unique(np.clip(outer, 0, _REACH_OF_D)), order)
+        shift = d[:, None]
+        breaks = np.abs(self._breaks[self._breaks >= 0] + np.stack([shift, -shift], axis=1))
+        inner = np.hstack([np.tile(_PANELS, (len(d), 1)), breaks.reshape(len(d), -1)])
+        m, m_masses = gaussian_rule(np.minimum(inner, _PANELS[-1]), order)
+        difference = self._parts(m + shift) - self._parts(m - shift)
+        # By symmetry m, d > 0 is a quarter of the plane, and the gap is half of the mean square.
+        terms = 2 * difference**2 * m_masses * d_masses[:, None]
+        squares = m * m
+        terms = np.concatenate([terms, terms * squares])
+        return d, np.array(
+            [np.einsum("fdm,dm->fd", terms, np.exp(-t / 2 * squares)) for t in squeezes]
+        )
+
+    def _integrate(self, angle: float, d: Array, moments: Array) -> Array:
+        """Return both gaps and both slopes, from the `_moments` at this angle's τ."""
+        c, s = math.cos(angle / 2), math.sin(angle / 2)
+        plain, by_m_squared = np.split(moments * np.exp(-((d * c / s) ** 2) / 2) / (c * s), 2)
         # Differentiating the density with respect to θ needs no derivative of σ.
-        score = ((v[:, None] ** 2 - 1) * c / s - (u * u - 1) * s / c) / 2
-        gaps = terms.sum(axis=(1, 2))
-        slopes = (terms * score).sum(axis=(1, 2)) / math.sin(angle)
-        return np.concatenate([gaps, slopes * angle**2]) / angle**self._power
+        scored = (plain * ((d / s) ** 2 - 1) * c / s - (by_m_squared / c**2 - plain) * s / c) / 2
+        slopes = scored.sum(axis=1) / math.sin(angle)
+        return np.concatenate([plain.sum(axis=1), slopes * angle**2]) / angle**self._power
+
+    def _converges(self) -> bool:
+        angle = 0.7
+        squeeze = np.array([math.tan(angle / 2) ** 2])
+        results = []
+        for order in (_ORDER, _ORDER * 3 // 2):
+            d, (moments,) = self._moments(order, self._finest / 4, squeeze)
+            results.append(self._integrate(angle, d, moments))
+        return np.allclose(*results, rtol=0, atol=1e-11)
 
     def _fit(self) -> tuple[Array, Array]:
         """Halve [0, π/2] until every piece's series has converged."""
+        points = chebyshev.chebpts1(_SQUEEZE_DEGREE + 1)
+        d, moments = self._moments(_ORDER, _SMALLEST_ANGLE * self._finest, (points + 1) / 2)
+        in_squeeze = chebyshev.chebfit(points, moments.reshape(len(points), -1), _SQUEEZE_DEGREE)
+
+        def integrate(angles: Array) -> Array:
+            at = chebyshev.chebvander(2 * np.tan(angles / 2) ** 2 - 1, _SQUEEZE_DEGREE) @ in_squeeze
+            return np.array(
+                [self._integrate(a, d, m.reshape(4, -1)) for a, m in zip(angles, at, strict=True)]
+            )
+
         nodes = chebyshev.chebpts1(_DEGREE + 1)
         edges, pieces, pending = [0.0], list[Array](), [math.pi / 2]
         while pending:
             if len(pieces) + len(pending) > _MAX_PIECES:
                 raise IrregularFunctionError
             low, high = edges[-1], pending[-1]
-            values = np.array([self._integrate(low + (high - low) * (x + 1) / 2) for x in nodes])
+            values = integrate(low + (high - low) * (nodes + 1) / 2)
             series = chebyshev.chebfit(nodes, values, _DEGREE)
             noise = 1e-16 / high  # f(X) − f(Y) cancels at small angles.
             if np.abs(series[-2:]).max() < (2e-14 + 10 * noise) * max(1, np.abs(values).max()):
