@@ -19,9 +19,10 @@ from .._base.types import Array
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Dense, Layer
 from ..skeleton.nonlinearity import Nonlinearity
+from .interpolant import N_NODES, Interpolant
 from .pairs import NEAR
 from .recursion import Nodes, advance
-from .table import Table
+from .table import BREAK_EVEN, Functions, Table
 
 #: Each layer's σ and β.
 Chain = tuple[tuple[Nonlinearity, float], ...]
@@ -31,6 +32,12 @@ _CACHED_TABLES = 64
 
 #: Rounding leaves two equal unit vectors a smaller gap than this.
 _EQUAL = 1e-13
+
+#: Below this a float loses relative precision.
+_TINY = 1e-290
+
+#: The table of a longer chain is filled from an interpolant.
+_LONG_CHAIN = 32
 
 
 class Terms(NamedTuple):
@@ -62,9 +69,14 @@ class Plan(NamedTuple):
     far: float
 
 
-def compile_plan(architecture: Architecture, tangent: bool) -> Plan | None:
-    """Return the plan of a kernel, or None if it needs more tables than can be kept."""
+def compile_plan(architecture: Architecture, tangent: bool, n_pairs: int) -> Plan | None:
+    """Return the plan of a kernel, or None if so many pairs would not repay its tables."""
     wiring, chains = architecture.wiring, _chains(architecture)
+    cost = sum(
+        min(BREAK_EVEN * len(c), BREAK_EVEN * _LONG_CHAIN + N_NODES * len(c)) for c in chains
+    )
+    if n_pairs * wiring.n_nodes < cost:
+        return None
     links = [tuple((architecture.sigmas[i], architecture.biases[i]) for i in c) for c in chains]
     if len(set(links)) > _CACHED_TABLES // 2:
         return None
@@ -134,7 +146,11 @@ def _chains(architecture: Architecture) -> list[list[int]]:
 @lru_cache(maxsize=_CACHED_TABLES)
 def _table(chain: Chain, tangent: bool, fields: tuple[str, ...], steep: bool) -> Table:
     """Tabulate some `Terms`. What follows a steep kernel's gap magnifies its relative error."""
-    return Table(partial(_terms, chain, tangent, fields), fields, relative=["gap"] * steep)
+    floors = np.array([[_TINY if steep and field == "gap" else 1.0] for field in fields])
+    functions: Functions = partial(_terms, chain, tangent, fields)
+    if len(chain) > _LONG_CHAIN:  # The recursion itself rounds once a layer.
+        functions = Interpolant(functions, floors, len(chain) * np.finfo(np.float64).eps)
+    return Table(functions, fields, floors)
 
 
 def _terms(

@@ -8,6 +8,7 @@ The conjugate kernel is the output's κ (Definition 4), and the tangent kernel i
 """
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,7 @@ def input_nodes(below: Array, above: Array, tangent: bool) -> Nodes:
     return Nodes(below, above, np.zeros_like(below) if tangent else None)
 
 
+@lru_cache(maxsize=16)
 def on_equal_rows(architecture: Architecture, tangent: bool) -> float:
     """Return the kernel of any row with itself: on spheres it is the same for all."""
     if not tangent:

@@ -7,7 +7,7 @@ land there go to the table for the other end, and then to the function itself.
 """
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -30,13 +30,10 @@ BREAK_EVEN = 2 * len(_EDGES)
 
 
 class Table:
-    """Tabulates `functions` by `names`. The `relative` ones keep their precision where small."""
+    """Tabulates `functions` by their `names`, to a share of their size or of their `floors`."""
 
-    def __init__(
-        self, functions: Functions, names: Sequence[str], relative: Collection[str]
-    ) -> None:
-        self._functions, self._names = functions, names
-        self._floors = np.array([[0.0 if name in relative else 1.0] for name in names])
+    def __init__(self, functions: Functions, names: Sequence[str], floors: Array) -> None:
+        self._functions, self._names, self._floors = functions, names, floors
         self._from_one = self._fit(functions)
 
     def __call__(self, below: Array) -> dict[str, Array]:

@@ -11,7 +11,6 @@ from ..skeleton.architecture import Architecture
 from .pairs import NEAR, Spheres, exact_inputs, gaps_below
 from .plan import Plan, compile_plan, run_plan
 from .recursion import evaluate
-from .table import BREAK_EVEN
 
 
 class Tiles(NamedTuple):
@@ -25,8 +24,7 @@ class Tiles(NamedTuple):
 def choose_tiles(architecture: Architecture, tangent: bool, n_pairs: int) -> Tiles:
     """Return the faster way for `n_pairs`. No cache has a say, so results are reproducible."""
     wiring = architecture.wiring
-    repays_tables = n_pairs * wiring.n_nodes >= BREAK_EVEN * len(wiring.layers)
-    if repays_tables and (plan := compile_plan(architecture, tangent)):
+    if plan := compile_plan(architecture, tangent, n_pairs):
         size = min(2**18, 2**19 // wiring.most_live_nodes)
         return Tiles(partial(_by_plan, architecture, tangent, plan), size)
     size = min(2**15, 2**18 // wiring.most_live_nodes)

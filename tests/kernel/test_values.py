@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ck import ConjugateKernel, NeuralTangentKernel, Skeleton
+from sklearn_ck.kernel import plan
 
 from ..helpers import KERNELS, rows
 from ..oracles import chain, gaussian_mean, kernel_entry, random_graph, unrolled
@@ -132,3 +133,43 @@ def test_from_variances_scales_a_function_without_a_closed_form():
     kernel = ConjugateKernel.from_variances(2, "tanh", 1.96, 0.62)
     assert_allclose(kernel.bias_fraction, [0.62 / 2.58, 0.62 / q])
     assert kernel.activation[1].gain == pytest.approx(np.sqrt(q))
+
+
+@pytest.mark.parametrize("kind", KERNELS)
+@pytest.mark.parametrize(("activation", "beta"), [("relu", 0), ("erf", 0), ("sin", 0.3)])
+def test_a_long_chain_is_evaluated_at_few_points(kind, activation, beta, monkeypatch):
+    X = np.array([[1.0, 0.0], [-1.0, 0.0]])
+    Y = np.array([[1.0, angle] for angle in (0, 1e-12, 1e-8, 1e-5, 1e-3, 0.05, 1, 30)])
+    expected = oracle(kind, chain(100, activation), [[0, 1]], X, Y, beta=beta)
+    sizes, terms = [], plan._terms
+    monkeypatch.setattr(plan, "_terms", lambda *a: sizes.append(a[-1].size) or terms(*a))
+    got = among_many(kind(100, activation, bias_fraction=beta), X, Y)
+    assert_allclose(got, expected, rtol=1e-11, atol=1e-12)
+    assert 0 < sum(sizes) < 5000
+
+
+def test_a_steep_kernel_resolves_nearly_equal_rows_across_stages():
+    graph = {"a": ("erf", [0]), "b": ("step", ["a", 0]), "c": ("step", ["b"]), "d": ("step", ["c"])}
+    X, Y = np.array([[1.0, 0.0]]), np.array([[1.0, angle] for angle in np.logspace(-9, -1, 9)])
+    kernel = ConjugateKernel(skeleton=Skeleton.from_graph(graph), embedding="normalize")
+    expected = oracle(ConjugateKernel, graph, [[0, 1]], X, Y, embedding="normalize")
+    assert_matches(kernel, X, Y, expected)
+
+
+def test_equal_rows_get_exactly_one_from_the_tables_too():
+    X = rows(300, 7)
+    assert (ConjugateKernel()(X, X.copy()).diagonal() == 1).all()
+
+
+def test_gains_that_grow_with_depth():
+    X, weight_var, bias_var = np.array([[1.0, 1.0], [1.4, 0.2]]), 3, 0.1
+    hidden = X @ X.T / 2
+    for _ in range(20):  # Tsuchida et al. 2021: E gelu(u)·gelu(v), for the covariance K.
+        K = weight_var * hidden + bias_var
+        q, det = K[0, 0], (1 + K[0, 0]) ** 2 - K**2
+        hidden = K / 4 + K * np.arctan(K / np.sqrt(det)) / (2 * np.pi)
+        hidden += (K**2 + q**2 * det) / ((1 + q) ** 2 * np.sqrt(det)) / (2 * np.pi)
+    kernel = ConjugateKernel.from_variances(20, "gelu", weight_var, bias_var)
+    assert_allclose(kernel(X), hidden / hidden[0, 0], rtol=0, atol=1e-12)
+    with pytest.raises(ValueError, match=r"quadrature.*smaller depth"):
+        ConjugateKernel.from_variances(200, "gelu", weight_var, bias_var)(X)
