@@ -170,3 +170,14 @@ def test_transfer_approaches_the_kernel_model():
         errors.append(np.std(network.representation(new, at="init") @ W - expected))
     assert errors[2] < errors[1] < errors[0] and errors[2] < 0.1 * expected.std()
     assert 128 * np.linalg.norm(W) == pytest.approx(5, rel=0.1)
+
+
+def test_lemma_15_written_out():
+    X, y = task(KernelClassRegressor(), n=8)
+    model = KernelClassRegressor(None, 0.3, loss="absolute_error", solver="sgd", normalize_y=False)
+    model.set_params(n_steps=50, random_state=0).fit(X, y)
+    features, iterates = np.linalg.cholesky(ConjugateKernel()(X)), [np.zeros(8)]
+    for i in np.random.RandomState(0).choice(8, 50, p=np.full(8, 1 / 8)):
+        w = iterates[-1] - 0.3 / 50**0.5 * np.sign(features[i] @ iterates[-1] - y[i]) * features[i]
+        iterates.append(w / max(np.linalg.norm(w) / 0.3, 1))
+    assert_allclose(model.predict(X), features @ np.mean(iterates[1:], axis=0))

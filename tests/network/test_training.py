@@ -79,6 +79,25 @@ def test_a_numeric_rate_is_constant_unless_adaptive():
     assert model.learning_rate_ < 1 and model.score(X, Y) > 0.6
 
 
+def test_a_rolled_back_epoch_leaves_no_trace():
+    arguments = {"n_steps": 8, "iterate": "average", "sampling": "sequential"}
+    model = regressor(**arguments, learning_rate=2.0**20, schedule="adaptive").fit(X, Y)
+    assert model.learning_rate_ < 100 and (model.n_steps_, model.t_) == (8, 200)
+    assert np.mean((model.predict(X) - Y) ** 2) < Y.var()
+
+
+def test_the_loss_curve_includes_the_penalty():
+    arguments = {"batch_size": 100, "norm_penalty": 0.1, "normalize_y": False, "n_steps": 400}
+    model = regressor(**arguments, train="last_layer").fit(X, Y)
+    penalty = 0.1 * 16 * np.square(model.coefs_[-1]).sum()
+    assert model.loss_ == pytest.approx(np.mean((model.predict(X) - Y) ** 2) + penalty)
+
+
+def test_a_blow_up_in_the_very_last_step_is_caught():
+    with pytest.raises(ValueError, match="diverged"):
+        regressor(n_steps=1, learning_rate=1e4).fit(X, Y)
+
+
 def test_early_stopping_keeps_the_best_weights():
     noisy = Y + rows(100, 1, seed=1)[:, 0]
     model = regressor(early_stopping=True, n_iter_no_change=4, validation_fraction=0.3).fit(
