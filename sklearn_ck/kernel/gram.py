@@ -10,6 +10,7 @@ from .._base.memory import MEGABYTE, keep_freed_pages, require_gram_result, requ
 from .._base.threads import run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
+from .derivatives import BiasGroups
 from .gradient import GradientTiles
 from .pairs import Spheres
 from .recursion import on_equal_rows
@@ -52,20 +53,19 @@ def compute_gram_with_gradient(
     architecture: Architecture,
     tangent: bool,
     X: Matrix,
-    bias_groups: list[list[int]],
+    bias_groups: BiasGroups,
     n_scales: int,
 ) -> tuple[Array, Array]:
     """Return the kernel among checked rows, and its gradient for the log biases and log scales."""
     n, n_free = X.shape[0], len(bias_groups) + n_scales
     if n_free == 0:
         return compute_gram(architecture, tangent, X, None), np.empty((n, n, 0))
-    embedding = architecture.embedder(X.shape[1])
     on_diagonal = compute_diag(architecture, tangent, X)
     remedy = "Pass fewer rows, or fix some hyperparameters."
     require_memory(8 * n * n * (1 + n_free), f"A {n:,} x {n:,} x {n_free:,} gradient", remedy)
     result, gradient = np.empty((n, n)), np.empty((n, n, n_free))
     keep_freed_pages()
-    tiles = GradientTiles(architecture, tangent, embedding, bias_groups, n_scales)
+    tiles = GradientTiles(architecture, tangent, X, bias_groups, n_scales)
 
     def fill(tile: Tile) -> None:
         for whole, part in zip((result, gradient), tiles(X[tile[0]], X[tile[1]]), strict=True):

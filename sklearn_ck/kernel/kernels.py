@@ -76,8 +76,10 @@ class SkeletonKernel(Versioned, Kernel):
             if Y is not None:
                 raise ValueError("eval_gradient=True needs Y=None: pass X alone.")
             biases, scales = tunables(self, architecture)
-            everywhere = list(range(len(architecture.biases)))
-            groups = [[i] if biases.values.size > 1 else everywhere for i in biases.free.tolist()]
+            everywhere = tuple(range(len(architecture.biases)))
+            groups = tuple(
+                (i,) if biases.values.size > 1 else everywhere for i in biases.free.tolist()
+            )
             return compute_gram_with_gradient(
                 architecture, self._tangent, rows, groups, scales.free.size
             )

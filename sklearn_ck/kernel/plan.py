@@ -10,6 +10,7 @@ gap t = 1 − mean κ, and mean θ. In the second it is affine, so four function
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -72,10 +73,7 @@ class Plan(NamedTuple):
 def compile_plan(architecture: Architecture, tangent: bool, n_pairs: int) -> Plan | None:
     """Return the plan of a kernel, or None if so many pairs would not repay its tables."""
     wiring, chains = architecture.wiring, _chains(architecture)
-    cost = sum(
-        min(BREAK_EVEN * len(c), BREAK_EVEN * _LONG_CHAIN + N_NODES * len(c)) for c in chains
-    )
-    if n_pairs * wiring.n_nodes < cost:
+    if n_pairs * wiring.n_nodes < sum(table_cost(len(layers)) for layers in chains):
         return None
     links = [tuple((architecture.sigmas[i], architecture.biases[i]) for i in c) for c in chains]
     if len(set(links)) > _CACHED_TABLES // 2:
@@ -118,6 +116,18 @@ def run_plan(plan: Plan, input_gaps: Array) -> tuple[Array, Array]:
     return kernel[0], unresolved
 
 
+def table_cost(n_layers: int) -> int:
+    """Return what the table of so many layers costs, in steps of the recursion."""
+    return min(BREAK_EVEN * n_layers, BREAK_EVEN * _LONG_CHAIN + N_NODES * n_layers)
+
+
+def tabulate(functions: Functions, names: Sequence[str], floors: Array, n_layers: int) -> Table:
+    """Return the table of functions that take so many layers of the recursion."""
+    if n_layers > _LONG_CHAIN:  # The recursion itself rounds once a layer.
+        functions = Interpolant(functions, floors, float(n_layers * np.finfo(np.float64).eps))
+    return Table(functions, names, floors)
+
+
 def is_steep(architecture: Architecture) -> bool:
     """Return whether the conjugate kernel may magnify the rounding in ρ a hundredfold."""
     layers = zip(architecture.sigmas, architecture.biases, strict=True)
@@ -147,10 +157,7 @@ def _chains(architecture: Architecture) -> list[list[int]]:
 def _table(chain: Chain, tangent: bool, fields: tuple[str, ...], steep: bool) -> Table:
     """Tabulate some `Terms`. What follows a steep kernel's gap magnifies its relative error."""
     floors = np.array([[_TINY if steep and field == "gap" else 1.0] for field in fields])
-    functions: Functions = partial(_terms, chain, tangent, fields)
-    if len(chain) > _LONG_CHAIN:  # The recursion itself rounds once a layer.
-        functions = Interpolant(functions, floors, len(chain) * np.finfo(np.float64).eps)
-    return Table(functions, fields, floors)
+    return tabulate(partial(_terms, chain, tangent, fields), fields, floors, len(chain))
 
 
 def _terms(

@@ -87,3 +87,16 @@ def test_gaussian_processes_find_the_relevant_feature(kind):
     classifier = GaussianProcessClassifier(kernel).fit(X, y > 0)
     for learned in (regressor.kernel_.k1.k2, classifier.kernel_.k2):
         assert 5 * learned.length_scale[1] < learned.length_scale[[0, 2]].min()
+
+
+@pytest.mark.parametrize("kind", KERNELS)
+@pytest.mark.parametrize("depth", [2, 40])
+@pytest.mark.parametrize("embedding", ["lift", "normalize"])
+def test_a_tabulated_gradient_equals_the_direct_one(kind, depth, embedding):
+    X = rows(330, 3)
+    X[1], X[2], X[3] = X[0], -X[0], X[0] + 1e-6
+    kernel = kind(depth, bias_fraction=0.1, length_scale=[1, 2, 3], embedding=embedding)
+    for large, small in zip(
+        kernel(X, eval_gradient=True), kernel(X[:9], eval_gradient=True), strict=True
+    ):
+        assert_allclose(large[:9, :9], small, rtol=1e-9, atol=1e-11)
