@@ -42,7 +42,7 @@ def compute_gram(
             y = x if same else Spheres.embed(embedding, Y[columns], dtype)
             mirror = result[columns, rows] if symmetric else None
             work = partial(_fill, tiles, x, y, result[rows, columns], mirror)
-            run_in_threads(work, _cut(len(x), len(y), tiles.n_pairs, same))
+            run_in_threads(work, cut_into_tiles(len(x), len(y), tiles.n_pairs, same))
             del y, work
     if symmetric:
         np.fill_diagonal(result, on_diagonal)
@@ -71,7 +71,7 @@ def compute_gram_with_gradient(
         for whole, part in zip((result, gradient), tiles(X[tile[0]], X[tile[1]]), strict=True):
             _store(whole, whole, tile, part, tile[0] == tile[1])
 
-    run_in_threads(fill, _cut(n, n, tiles.n_pairs, True))
+    run_in_threads(fill, cut_into_tiles(n, n, tiles.n_pairs, True))
     np.fill_diagonal(result, on_diagonal)
     return result, gradient
 
@@ -92,7 +92,7 @@ def _allocate(n: int, m: int) -> Array:
     return np.empty((n, m))
 
 
-def _cut(n: int, m: int, n_pairs: int, upper: bool) -> list[Tile]:
+def cut_into_tiles(n: int, m: int, n_pairs: int, upper: bool) -> list[Tile]:
     """Cut an n x m matrix, or its `upper` triangle, into tiles as square as possible."""
     side = max(math.isqrt(n_pairs), 1)
     height = side if upper else min(n, max(side, n_pairs // m))

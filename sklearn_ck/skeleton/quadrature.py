@@ -130,7 +130,7 @@ class QuadratureDual:
         for order in (_ORDER, _ORDER * 3 // 2):
             d, (moments,) = self._moments(order, self._finest / 4, squeeze)
             results.append(self._integrate(angle, d, moments))
-        return np.allclose(*results, rtol=0, atol=1e-11)
+        return np.allclose(results[0], results[1], rtol=0, atol=1e-11)
 
     def _fit(self) -> tuple[Array, Array]:
         """Halve [0, π/2] until every piece's series has converged."""

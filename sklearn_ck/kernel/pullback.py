@@ -1,0 +1,62 @@
+"""The gradient of Σ G∘K by each feature's log length scale, in n²d time and no n × n × d array."""
+
+import numpy as np
+
+from .._base.inputs import dense
+from .._base.threads import run_in_threads
+from .._base.types import Array, Matrix
+from ..skeleton.architecture import Architecture
+from .derivatives import DerivativeTiles
+from .gram import Tile, cut_into_tiles
+from .pairs import Spheres
+
+#: An optimiser asks about this many times, and so repays a table sooner.
+_CALLS = 25
+
+
+def pull_back(architecture: Architecture, tangent: bool, X: Matrix, by_entry: Array) -> Array:
+    """Return ∂/∂log ℓ of Σ G∘K(X, X), for the symmetric G = `by_entry`.
+
+    With M = G∘∂K/∂ρ at an input node, and (p, s) from `Embedding.homogeneous`, column j gets
+
+        Σᵢₖ Mᵢₖ·[(pᵢⱼ·sₖ − pₖⱼ·sᵢ)² − (1 − ρᵢₖ)·(pᵢⱼ² + pₖⱼ²)],
+
+    which is a few matrix products once the square is expanded.
+    """
+    n, embedding = X.shape[0], architecture.embedder(X.shape[1])
+    derivatives = DerivativeTiles(architecture, tangent, (), _CALLS * n * n // 2)
+    spheres, (p, s) = Spheres.embed(embedding, X), embedding.homogeneous(dense(X))
+    starts = np.cumsum(embedding.sizes) - embedding.sizes
+    # Nodes of one size are stacked: their numbers, their places in p, and their p and s.
+    stacks = []
+    for size in np.unique(embedding.sizes):
+        nodes = np.flatnonzero(embedding.sizes == size)
+        places = starts[nodes, None] + np.arange(size)
+        stacked = p[:, places].swapaxes(0, 1), s[:, starts[nodes]].T[:, :, None]
+        stacks.append((nodes, places, *map(np.ascontiguousarray, stacked)))
+    tiles = cut_into_tiles(n, n, derivatives.n_pairs, upper=True)
+    totals = np.zeros((min(len(tiles), 16), p.shape[1]))  # Fixed shares, so sums are reproducible.
+
+    def add(total: Array, tile: Tile) -> None:
+        i, k = tile
+        found = derivatives(spheres[i], spheres[k])
+        shape = (-1, *by_entry[tile].shape)
+        M, below = found.by_input.reshape(shape) * by_entry[tile], found.below.reshape(shape)
+        for nodes, places, p, s in stacks:
+            sums = _column_sums(M[nodes], below[nodes], p[:, i], s[:, i], p[:, k], s[:, k])
+            total[places] += sums if i == k else 2 * sums
+
+    def work(share: int) -> None:
+        for tile in tiles[share :: len(totals)]:
+            add(totals[share], tile)
+
+    run_in_threads(work, range(len(totals)))
+    return np.bincount(embedding.columns, totals.sum(axis=0), X.shape[1])
+
+
+def _column_sums(M: Array, below: Array, p: Array, s: Array, q: Array, t: Array) -> Array:
+    """Return the sum for rows (p, s) and columns (q, t). The first axis of each is the node."""
+    N = M * below
+    left = M @ t**2 - N.sum(axis=2)[:, :, None]
+    right = M.swapaxes(1, 2) @ s**2 - N.sum(axis=1)[:, :, None]
+    return (p * (p * left - 2 * s * (M @ (q * t)))).sum(axis=1) + (q * q * right).sum(axis=1)
