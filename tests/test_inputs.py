@@ -113,10 +113,12 @@ BAD_ARGUMENTS = {
     "norm_bound": [0, np.inf],
     "solver": ["lbfgs"],
     "margin": [-1e-9],
-    "alpha": [-1e-9, "scale"],
+    "alpha": [-1e-9, "scale", [1, 2]],
     "memory_budget": [0.99],
     "n_components": [0],
     "n_jobs": [0],
+    "learn_scales": ["yes", None],
+    "alpha_per_target": ["auto"],
 }
 
 NETWORK, PLAN = ck.SkeletonNetClassifier(), {"norm_bound": 1, "epsilon": 0.1, "n_features": 2}

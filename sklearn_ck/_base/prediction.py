@@ -63,13 +63,17 @@ class ScoreClassifier(ClassifierMixin):
 
 
 def _has_probabilities(model: Any) -> bool:
-    if model.loss != "log_loss":
-        raise AttributeError(f"loss={model.loss!r} gives no probabilities: pass loss='log_loss'.")
+    loss = getattr(model, "loss", "log_loss")
+    if loss != "log_loss":
+        raise AttributeError(f"loss={loss!r} gives no probabilities: pass loss='log_loss'.")
     return True
 
 
-class LossClassifier(ScoreClassifier):
-    """A classifier with a `loss` argument, which gives probabilities under "log_loss"."""
+class ProbabilityClassifier(ScoreClassifier):
+    """A classifier with probabilities, unless it has a `loss` argument other than "log_loss"."""
+
+    def _logits(self, X: MatrixLike) -> Array:
+        return self._scores(X)
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: MatrixLike) -> Array:
@@ -101,7 +105,7 @@ class LossClassifier(ScoreClassifier):
         ndarray of shape (n_samples, n_classes)
             The log-probabilities, in the order of `classes_`.
         """
-        scores = self._scores(X)
+        scores = self._logits(X)
         if self._code.multiclass:
             return log_softmax(scores, axis=1)
         return log_expit(scores if self._multilabel else np.hstack([-scores, scores]))

@@ -6,7 +6,7 @@ import joblib
 from sklearn.base import BaseEstimator
 
 from .._base.inputs import check_rows
-from .._base.prediction import LossClassifier, ScoreRegressor
+from .._base.prediction import ProbabilityClassifier, ScoreRegressor
 from .._base.targets import Code, LabelCode
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.operator import Operator
@@ -42,7 +42,7 @@ class _Predictor(BaseEstimator):
         return self.cross(X) @ self.coef
 
 
-class _Classifier(LossClassifier, _Predictor):
+class _Classifier(ProbabilityClassifier, _Predictor):
     pass
 
 

@@ -13,7 +13,7 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._base.checks import check_bool, check_choice, check_int, check_real
 from .._base.inputs import check_estimator_rows, check_sample_weight, check_seed
-from .._base.prediction import LossClassifier, ScoreRegressor
+from .._base.prediction import ProbabilityClassifier, ScoreRegressor
 from .._base.state import all_or_nothing
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike, Seed
@@ -33,7 +33,6 @@ def check_bound(name: str, value: Any) -> float:
 
 
 class _KernelClass(KernelExpansion):
-    kernel: Kernel | None
     norm_bound: float
     loss: str
     solver: str
@@ -77,7 +76,7 @@ class _KernelClass(KernelExpansion):
         self.rkhs_norm_, self.n_iter_ = solution.norm, solution.n_iter
 
 
-class KernelClassClassifier(LossClassifier, _KernelClass):
+class KernelClassClassifier(ProbabilityClassifier, _KernelClass):
     """The classifier with the least training loss among the kernel's functions of bounded norm.
 
     It minimises the mean loss over ‖h‖ ≤ M, with no intercept and ‖h‖² summed over the outputs.

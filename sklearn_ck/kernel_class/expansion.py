@@ -46,7 +46,29 @@ def full_gram(operator: Operator, X: Matrix, copies: int) -> Array:
 class KernelExpansion(Versioned, BaseEstimator):
     """The fitted state and the predictions that all kernel models share."""
 
+    kernel: Kernel | None
     kernel_: Kernel
+
+    def set_params(self, **params: Any) -> Any:
+        """Set the arguments, and those of a `kernel` that is given, as ``kernel__depth``.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values.
+
+        Returns
+        -------
+        estimator
+            This estimator.
+        """
+        nested = [name for name in params if name.startswith("kernel__")]
+        if nested and params.get("kernel", self.kernel) is None:
+            raise ValueError(
+                f"{nested[0]} cannot be set while kernel=None: pass kernel=ConjugateKernel() to "
+                f"{type(self).__name__}."
+            )
+        return super().set_params(**params)
 
     def _keep_expansion(self, kernel: Kernel, X: Matrix, support: Array, coef: Array) -> None:
         self.kernel_, self.support_, self.dual_coef_ = kernel, support, coef

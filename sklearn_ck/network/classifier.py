@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._base.checks import invalid
 from .._base.inputs import check_estimator_rows, check_sample_weight
-from .._base.prediction import LossClassifier
+from .._base.prediction import ProbabilityClassifier
 from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels, label_array
 from .._base.types import Array, MatrixLike, Seed
@@ -21,7 +21,7 @@ from .examples import Examples
 from .skeleton_net import SkeletonNet
 
 
-class SkeletonNetClassifier(LossClassifier, SkeletonNet):
+class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
     """The network of a skeleton (Definition 2), trained by plain SGD (Algorithm 1).
 
     It takes what `MLPClassifier` takes, and wants a scaler in front as that does. The wider it is,

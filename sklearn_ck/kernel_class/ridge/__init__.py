@@ -1,6 +1,7 @@
-"""Kernel ridge: the problem, the choice of its penalty, three solvers, and two estimators."""
+"""Kernel ridge: the problem, choosing its scales and alpha, three solvers, two estimators."""
 
 # Pickles of format 1 name this module.
-from .estimators import ConjugateRidge, ConjugateRidgeClassifier
+from .classifier import ConjugateRidgeClassifier
+from .regressor import ConjugateRidge
 
 __all__ = ["ConjugateRidge", "ConjugateRidgeClassifier"]

@@ -1,23 +1,29 @@
-"""Ridge with the whole Gram matrix in memory: the solution and its error bars."""
+"""Ridge with the whole Gram matrix in memory."""
 
 import warnings
 
 import numpy as np
 from scipy import linalg
 
-from ..._base.memory import require_gram_result, slices
-from ..._base.types import Array, Matrix
-from ...kernel.operator import Operator
+from ..._base.types import Array
 from ..spectrum import threads_for
-from .alpha import choose_alpha
-from .problem import Fit, Options, Problem, relative_norm, weighted_system
+from .problem import (
+    AlphaChoice,
+    Fit,
+    Options,
+    Problem,
+    relative_norm,
+    solve_by_alpha,
+    weighted_system,
+)
 
 
-def solve_exact(problem: Problem, alpha: float | None, options: Options) -> Fit:
+def solve_exact(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     """Solve (√W·K·√W + αI)·u = √W·y by Cholesky's method; the coefficients are √W·u."""
-    n, remedy = len(problem), "Pass solver='iterative' or 'nystroem', which never hold it."
-    require_gram_result(n, n, remedy)
-    alpha = choose_alpha(problem, options) if alpha is None else alpha
+    return solve_by_alpha(_solve, problem, choose(problem.operator))
+
+
+def _solve(problem: Problem, alpha: float) -> Fit:
     merged, groups = problem.merged()
     right = merged.roots * merged.targets
     system = weighted_system(merged.operator, merged.X, merged.weights)
@@ -32,25 +38,18 @@ def solve_exact(problem: Problem, alpha: float | None, options: Options) -> Fit:
             f"The system is singular at alpha={alpha:g}, so a jitter of {jitter:.3g} was added to "
             "it, as alpha_ shows. Pass a larger alpha, or alpha='auto'.",
             linalg.LinAlgWarning,
-            stacklevel=4,
+            stacklevel=7,
         )
     coef = (u / merged.roots)[groups] * problem.weights[:, None]  # Equal rows share by weight.
     scatter = problem.weights @ np.square(problem.targets - merged.targets[groups])
     alpha += jitter
-    return Fit(np.arange(len(problem)), coef, alpha, residual, omitted=scatter / (alpha or np.inf))
-
-
-def posterior_variance(
-    operator: Operator, X_fit: Matrix, weights: Array, alpha: float, X: Matrix
-) -> Array:
-    """Return κ(x, x) − kᵀ(K + αW⁻¹)⁻¹k for each row x, where k = κ(X_fit, x)."""
-    factor, _ = cholesky(weighted_system(operator, X_fit, weights), alpha)
-    variance = np.empty(X.shape[0])
-    for rows in slices(X.shape[0], 2**23 // len(weights)):
-        cross = operator.gram(X[rows], X_fit) * np.sqrt(weights)
-        half = linalg.solve_triangular(factor, cross.T, lower=True, check_finite=False)
-        variance[rows] = operator.diag(X[rows]) - np.square(half).sum(axis=0)
-    return np.maximum(variance, 0)
+    return Fit(
+        np.arange(len(problem)),
+        coef,
+        np.array(alpha),
+        residual,
+        omitted=scatter / (alpha or np.inf),
+    )
 
 
 def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:

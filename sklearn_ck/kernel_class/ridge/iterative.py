@@ -22,9 +22,8 @@ from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
 from ..spectrum import threads_for, weighted
-from .alpha import choose_alpha
 from .exact import cholesky
-from .problem import Fit, Options, Problem, relative_norm
+from .problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 
 #: A kernel, all rows, and whether to keep pieces in float32.
 Source = tuple[Operator, Matrix, bool]
@@ -36,9 +35,12 @@ _SINGLE_ERROR = 5e-8
 _SINGLE_FEATURES = 64
 
 
-def solve_iterative(problem: Problem, alpha: float | None, options: Options) -> Fit:
-    """Solve for every output at once, to a relative residual of `tol`."""
-    alpha = choose_alpha(problem, options) if alpha is None else alpha
+def solve_iterative(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
+    """Solve for all outputs of one alpha at once, to a relative residual of `tol`."""
+    return solve_by_alpha(partial(_solve, options=options), problem, choose(problem.operator))
+
+
+def _solve(problem: Problem, alpha: float, options: Options) -> Fit:
     tol, max_iter = options.tol, options.max_iter
     n, right = len(problem), problem.roots * problem.targets
     n_blocks = -(-n // min(math.isqrt(options.numbers(0.15)), max(n // 4, 1024)))
@@ -64,9 +66,9 @@ def solve_iterative(problem: Problem, alpha: float | None, options: Options) -> 
             f"The relative residual is {error:.3g} after max_iter={max_iter} sweeps, above "
             f"tol={tol:g}: raise max_iter or alpha, or give it more memory.",
             ConvergenceWarning,
-            stacklevel=4,
+            stacklevel=7,
         )
-    return Fit(np.arange(n), coef, alpha, error, n_iter)
+    return Fit(np.arange(n), coef, np.array(alpha), error, n_iter)
 
 
 class _Sweep:

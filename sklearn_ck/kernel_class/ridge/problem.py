@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from hashlib import blake2b
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..._base.inputs import dense
+from ..._base.inputs import numbers_per_row
+from ..._base.memory import slices
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
 from ..spectrum import weighted
@@ -47,24 +49,15 @@ class Problem:
 
     def merged(self) -> tuple[Problem, Array]:
         """Return the equivalent problem with equal rows made one, and where each row went."""
-        seen: dict[bytes, int] = {}
-        groups = np.array([seen.setdefault(key, len(seen)) for key in _row_keys(self.X)])
-        if len(seen) == len(self):
-            return self, groups
-        weights = np.bincount(groups, self.weights)
-        targets = np.zeros((len(seen), self.targets.shape[1]))
-        np.add.at(targets, groups, (self.weights / weights[groups])[:, None] * self.targets)
-        firsts = np.unique(groups, return_index=True)[1]
-        return Problem(self.operator, self.X[firsts], targets, weights), groups
+        _, groups = np.unique(row_keys(self.X), return_inverse=True)
+        return self.grouped(groups), groups
 
-    def without_copies(self) -> Problem:
-        """Merge equal rows if they are copies, which in leave-one-out would vouch for each other.
-
-        Copies, as from resampling, are a few repeats of rows with a continuous feature. Other
-        repeats are observations in their own right, and new rows will repeat them too.
-        """
-        merged, _ = self.merged()
-        return merged if len(self) <= 5 * len(merged) and _has_continuous_column(merged.X) else self
+    def grouped(self, groups: Array) -> Problem:
+        """Return each group's first row, with the group's mean target and total weight."""
+        firsts, weights = np.unique(groups, return_index=True)[1], np.bincount(groups, self.weights)
+        targets, shares = self.targets[firsts], (self.weights / weights[groups])[:, None]
+        np.add.at(targets, groups, shares * (self.targets - targets[groups]))
+        return Problem(self.operator, self.X[firsts], targets, weights)
 
 
 class Fit(NamedTuple):
@@ -72,11 +65,16 @@ class Fit(NamedTuple):
 
     support: Array
     coef: Array
-    alpha: float
+    #: One per output, with any jitter.
+    alphas: Array
     residual: float
     n_iter: int = 1
     #: What yᵀ·coef lacks of yᵀ(K + αW⁻¹)⁻¹y, for each output, where equal rows were merged.
     omitted: Array | float = 0.0
+
+
+#: Given the kernel as a solver will see it, returns an alpha for each output.
+AlphaChoice = Callable[[Operator], Array]
 
 
 @dataclass(frozen=True)
@@ -98,6 +96,22 @@ class Options:
         return int(share * self.budget / 8)
 
 
+def solve_by_alpha(solve: Callable[[Problem, float], Fit], problem: Problem, alphas: Array) -> Fit:
+    """Solve once for each distinct alpha, and put the outputs together again."""
+    coef, used, omitted = (
+        np.empty_like(problem.targets),
+        np.empty_like(alphas),
+        np.empty_like(alphas),
+    )
+    residual, n_iter = 0.0, 0
+    for alpha in np.unique(alphas).tolist():
+        outputs = alphas == alpha
+        fit = solve(replace(problem, targets=problem.targets[:, outputs]), alpha)
+        coef[:, outputs], used[outputs], omitted[outputs] = fit.coef, fit.alphas, fit.omitted
+        residual, n_iter = max(residual, fit.residual), max(n_iter, fit.n_iter)
+    return Fit(np.arange(len(problem)), coef, used, residual, n_iter, omitted)
+
+
 def weighted_system(operator: Operator, X: Matrix, weights: Array) -> Array:
     """Return √W·K·√W."""
     matrix = operator.gram(X)
@@ -109,17 +123,15 @@ def relative_norm(residual: Array, right: Array) -> float:
     return float(np.linalg.norm(residual) / (np.linalg.norm(right) or 1))
 
 
-def _has_continuous_column(X: Matrix) -> bool:
-    """Return whether some column tells nearly all of the first rows apart."""
-    sample = np.sort(dense(X[:64][:, np.unique(X[:2].nonzero()[1])]), axis=0)
-    n_values = 1 + np.count_nonzero(sample[1:] != sample[:-1], axis=0)
-    return bool((n_values > 0.9 * len(sample)).any())
-
-
-def _row_keys(X: Matrix) -> list[bytes]:
-    if not sparse.issparse(X):
-        return [hashlib.blake2b((row + 0).tobytes()).digest() for row in X]  # −0.0 + 0 is 0.0.
-    X = sparse.csr_array(X, copy=True)
-    X.sum_duplicates()
-    X.eliminate_zeros()
-    return [X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr)]
+def row_keys(X: Matrix) -> Array:
+    """Return a hash of each row's values, which is the same in any container and dtype."""
+    keys = []
+    for rows in slices(X.shape[0], 2**16 // numbers_per_row(X)):
+        part = sparse.csr_array(X[rows].astype(np.float64))
+        part.sum_duplicates()
+        part.eliminate_zeros()
+        cells = np.column_stack([part.indices, part.data])
+        keys += [
+            blake2b(cells[a:b].tobytes(), digest_size=16).digest() for a, b in pairwise(part.indptr)
+        ]
+    return np.array(keys, dtype="S16")

@@ -1,22 +1,29 @@
 """The three solvers, and the choice among them."""
 
 import math
+import warnings
 from dataclasses import replace
 
 from ..._base.inputs import numbers_per_row
 from ..._base.limits import free_memory
-from ..._base.memory import MEGABYTE, require_memory
+from ..._base.memory import MEGABYTE, require_gram_result, require_memory
 from ..._base.parallel import Workers
 from .exact import solve_exact
 from .iterative import solve_iterative
-from .nystroem import solve_nystroem
+from .nystroem import count_landmarks, solve_nystroem
 from .problem import BUDGET_SHARE, Options, Problem
 
-#: Each takes a problem, an alpha or None to choose it, and the options.
+#: Each takes a problem, the choice of alpha, and the options.
 SOLVERS = {"exact": solve_exact, "iterative": solve_iterative, "nystroem": solve_nystroem}
 
 #: Beyond this many rows, sweeps of Gauss–Seidel are about as fast as Cholesky's method.
 _EXACT_ROWS = 10_000
+
+#: The products of so many features cost as much as the rest of a kernel's entry.
+_FEATURES_PER_ENTRY = 300
+
+#: A sweep over this many entries takes minutes, and a fit may need tens of sweeps.
+_LONG_SWEEP = 2e10
 
 #: Beside a copy of the rows, a fit holds this many arrays of the targets' size.
 _TARGET_COPIES = 6
@@ -25,12 +32,23 @@ _TARGET_COPIES = 6
 _LEAST_BUDGET = 64 * MEGABYTE
 
 
-def choose_solver(n_rows: int, options: Options) -> str:
-    """Return a key of `SOLVERS`."""
-    if options.solver != "auto":
-        return options.solver
-    fits = n_rows <= min(_EXACT_ROWS, math.isqrt(options.numbers(0.8)))
-    return "exact" if fits else "iterative"
+def choose_solver(problem: Problem, options: Options) -> str:
+    """Return a key of `SOLVERS`. Refuse what cannot fit, and warn of what will take very long."""
+    n, solver = len(problem), options.solver
+    if solver == "auto":
+        solver = "exact" if n <= min(_EXACT_ROWS, math.isqrt(options.numbers(0.8))) else "iterative"
+        if n * n * (1 + numbers_per_row(problem.X) / _FEATURES_PER_ENTRY) > _LONG_SWEEP:
+            warnings.warn(
+                f"solver='auto' solves exactly, at a cost quadratic in the {n:,} rows, which may "
+                "take hours: pass solver='nystroem' for an approximation at a linear cost, or "
+                "solver='iterative' to go on without this warning.",
+                stacklevel=5,
+            )
+    if solver == "exact":
+        require_gram_result(n, n, "Pass solver='iterative' or 'nystroem', which never hold it.")
+    if solver == "nystroem":
+        count_landmarks(n, options)
+    return solver
 
 
 def affordable(options: Options, problem: Problem) -> Options:

@@ -1,0 +1,85 @@
+"""The sizes of rows and columns, measured so that a few wild cells do not decide them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..._base.inputs import dense, numbers_per_row
+from ..._base.memory import slices
+from ..._base.types import Array, Matrix
+
+#: This many times the median size is no tail of a distribution, but a slip or a code for "missing".
+_WILD = 30
+
+#: Numbers read at a time.
+_BLOCK = 2**18
+
+
+class Columns(NamedTuple):
+    """Each column's weighted statistics, without its wild cells."""
+
+    mean: Array
+    #: The standard deviation.
+    spread: Array
+    #: The distance between its values if it has just two, and otherwise zero.
+    step: Array
+
+
+def typical_norm(X: Matrix, weights: Array) -> float:
+    """Return √(mean ‖x‖²) over the rows that are not wild, or 1 if all rows are zero."""
+    parts = slices(X.shape[0], _BLOCK // numbers_per_row(X))
+    norms = np.concatenate([_norms(X[rows].astype(np.float64)) for rows in parts])
+    if not norms.any():
+        return 1.0
+    median = _weighted_median(norms[norms > 0], weights[norms > 0])
+    tame = norms / _WILD <= median
+    return median * float(np.sqrt(np.average((norms[tame] / median) ** 2, weights=weights[tame])))
+
+
+def describe(X: Matrix, weights: Array, sample: Matrix, wild: float = _WILD) -> Columns:
+    """Measure the columns of all rows. A `sample` of them tells which cells are `wild`."""
+    sample = dense(sample).astype(np.float64)
+    centre = np.quantile(sample, 0.5, axis=0, method="lower")
+    deviations = np.sort(np.abs(sample - centre), axis=0)
+    # The median of the deviations that are not zero, of which a one-hot column has few.
+    middle = (np.count_nonzero(deviations == 0, axis=0) + len(sample) - 1) // 2
+    varies = deviations[-1] > 0
+    typical = deviations[middle, np.arange(X.shape[1])]
+    unit = np.where(varies, typical, np.maximum(np.abs(centre), 1))
+    moments, peak = np.zeros((4, X.shape[1])), np.zeros(X.shape[1])
+    for rows in slices(X.shape[0], _BLOCK // X.shape[1]):
+        with np.errstate(over="ignore"):
+            z = np.clip((dense(X[rows]) - centre) / unit, -1e100, 1e100)
+        tame = (np.abs(z) <= wild) | ~varies
+        z *= tame
+        moments += [weights[rows] @ term for term in (tame, z, z * z, z != 0)]
+        peak = np.maximum(peak, np.abs(z).max(axis=0))
+    mean, square, moved = moments[1:] / moments[0]
+    two_valued = np.isclose(np.abs(mean), moved * peak, rtol=1e-9, atol=0)
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
+    return Columns(centre + unit * mean, unit * spread, unit * peak * two_valued)
+
+
+def in_unit_range(X: Matrix) -> Matrix:
+    """Return a few rows with each column's largest size at 1, and centred if they are dense."""
+    X = X.astype(np.float64)
+    X = X if sparse.issparse(X) else X / 2 - np.quantile(X, 0.5, axis=0, method="lower") / 2
+    peaks = np.ravel(dense(abs(X).max(axis=0)))
+    return X @ sparse.diags(1 / np.maximum(peaks, 1e-300))
+
+
+def _norms(X: Matrix) -> Array:
+    """Return the rows' norms, safe from overflow."""
+    if not sparse.issparse(X):
+        peaks = np.maximum(np.abs(X).max(axis=1), 1e-300)
+        return peaks * np.linalg.norm(X / peaks[:, None], axis=1)
+    X.sum_duplicates()
+    norms = np.hypot.reduceat(np.append(np.abs(X.data), 0), X.indptr[:-1])
+    return np.where(np.diff(X.indptr) > 0, norms, 0)
+
+
+def _weighted_median(values: Array, weights: Array) -> float:
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])

@@ -1,0 +1,76 @@
+"""What length scales are judged by, given A = K + noise/weights.
+
+Each criterion returns a sum over the observations, in nats, and its derivative by A.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.blas import dgemm, dsyrk
+
+from ..._base.types import Array
+from ...losses import Loss
+from .problem import Problem
+from .temperature import DOUBT, fit_sharpness
+
+
+class Criterion(NamedTuple):
+    """A criterion, and how often to evaluate it: more measured no better."""
+
+    #: Takes the sample, A⁻¹ and log det A.
+    evaluate: Callable[[Problem, Array, float], tuple[float, Array]]
+    n_evaluations: int
+
+
+def marginal_likelihood() -> Criterion:
+    """For real targets: Σ over the outputs of n/2·log yᵀA⁻¹y + ½·log det A.
+
+    That is a Gaussian process's, with each output's amplitude at its best, and so free of units.
+    """
+
+    def evaluate(sample: Problem, inverse: Array, log_det: float) -> tuple[float, Array]:
+        targets = _centred(sample)[:, np.ptp(sample.targets, axis=0) > 0]
+        (n, k), coef = targets.shape, dgemm(1.0, inverse, targets)
+        energies = np.einsum("ij,ij->j", coef, targets)
+        by_entry = dgemm(-n / 2, coef / energies, coef, k / 2, inverse, trans_b=True)
+        return (n * np.log(energies).sum() + k * log_det) / 2, by_entry
+
+    return Criterion(evaluate, 25)
+
+
+def held_out_log_loss(loss: Loss) -> Criterion:
+    """For classes: the log loss of the leave-one-out outputs y − A⁻¹y/diag A⁻¹, at its temperature.
+
+    A Gaussian likelihood spends the scales on rows whose class is plain already. This does not.
+    """
+
+    def evaluate(sample: Problem, inverse: Array, log_det: float) -> tuple[float, Array]:
+        weights, diagonal = sample.weights / sample.weights.mean(), inverse.diagonal()[:, None]
+        coef = dgemm(1.0, inverse, _centred(sample))
+        residuals = coef / diagonal
+        scores = sample.targets - residuals
+        sharpness = fit_sharpness(loss, scores, sample.targets, weights)
+        value = weights @ loss.value(sharpness * scores, sample.targets) + DOUBT * sharpness
+        by_score = sharpness * weights[:, None] * loss.gradient(sharpness * scores, sample.targets)
+        through_coef = dgemm(0.5, dgemm(1.0, inverse, by_score / diagonal), coef, trans_b=True)
+        by_diagonal = (by_score * residuals / diagonal).sum(axis=1)
+        return value, through_coef + through_coef.T - _sandwich(inverse, by_diagonal)
+
+    return Criterion(evaluate, 15)
+
+
+def _centred(sample: Problem) -> Array:
+    return sample.targets - np.average(sample.targets, axis=0, weights=sample.weights)
+
+
+def _sandwich(symmetric: Array, middle: Array) -> Array:
+    """Return S·diag(middle)·S, by two symmetric products: half of a general one's work."""
+    halves = [
+        symmetric[:, side] * np.sqrt(np.abs(middle[side])) for side in (middle > 0, middle < 0)
+    ]
+    upper = np.zeros_like(symmetric, order="F")
+    for sign, half in zip((1.0, -1.0), halves, strict=True):
+        if half.size:
+            upper = dsyrk(sign, half, 1.0, upper, overwrite_c=True)
+    return upper + np.triu(upper, 1).T

@@ -1,0 +1,54 @@
+"""A whole ridge fit, as a function on arrays."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
+
+from ..._base.targets import TargetCode
+from ..._base.types import Array, Matrix
+from ...kernel.operator import operator_of
+from ..expansion import check_kernel
+from .choices import Choices, Request
+from .problem import Fit, Options, Problem
+from .solvers import SOLVERS, affordable, choose_solver
+
+
+class Ridge(NamedTuple):
+    """h = Σ fit.coefᵢ·kernel(X[fit.supportᵢ], ·) + intercept, and what was found on the way."""
+
+    kernel: Kernel
+    solver: str
+    fit: Fit
+    intercept: Array
+    #: For each output, the s of most likelihood under the covariance s²·(K + αW⁻¹).
+    amplitude: Array
+    importances: Array | None
+    sharpness: float
+
+
+def fit_ridge(
+    X: Matrix, targets: Array, weights: Array, request: Request, options: Options
+) -> Ridge:
+    """Fit checked rows. Real outputs are standardised, so that no choice depends on their units."""
+    code, rows = TargetCode.of(targets, weights), np.flatnonzero(weights)
+    standardised = Problem(
+        operator_of(check_kernel(request.kernel)), X, code.encode(targets), weights
+    )
+    # Classes share their units, and their log loss reads them as they are coded.
+    judged = standardised if request.log_loss is None else replace(standardised, targets=targets)
+    if len(rows) < len(weights):
+        judged = judged[rows]
+        standardised = replace(judged, targets=standardised.targets[rows])
+    options = affordable(options, standardised)
+    solver = choose_solver(standardised, options)
+    choices = Choices(judged, request, options)
+    problem = replace(standardised, operator=operator_of(choices.kernel))
+    fit = SOLVERS[solver](problem, choices.alphas, options)
+    energy = np.einsum("ij,ij->j", fit.coef, problem.targets[fit.support]) + fit.omitted
+    amplitude = code.scale * np.sqrt(np.maximum(energy, 0) / len(fit.coef))
+    fit = fit._replace(support=rows[fit.support], coef=code.scale * fit.coef)
+    return Ridge(
+        choices.kernel, solver, fit, code.mean, amplitude, choices.importances, choices.sharpness
+    )

@@ -1,0 +1,106 @@
+"""The rows on which a fit makes its choices: distinct, and in an order of their own.
+
+A row with its target, repeated, is one observation with more weight. So no choice depends on the
+order of the rows, on whether repeats come as rows or as weights, or on a count of copies.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
+
+from ..._base.inputs import dense
+from ..._base.memory import slices
+from ..._base.types import Array, Matrix
+from .columns import in_unit_range
+from .problem import Problem, row_keys
+
+#: Copies are looked for among this many rows.
+_POOL = 50_000
+
+#: Rows closer than this share of the median distance, and standardised targets closer than this,
+#: differ by rounding or by a jitter alone.
+_NEAR = 1e-3
+
+#: A column with up to this many values is a set of levels. One with more is ever less likely to be.
+_LEVELS = 20
+
+#: On a grid of levels with this share of its cells taken, chance explains any repeat.
+_FULL = 0.25
+
+
+@dataclass(frozen=True)
+class Observations:
+    """A sample of a problem, in random order."""
+
+    problem: Problem
+    #: For each, how far its repeats are new events, from 0 for copies to 1 for a table's cells.
+    recurrence: Array
+
+    def __len__(self) -> int:
+        return len(self.problem)
+
+    def __getitem__(self, rows: slice) -> Observations:
+        return Observations(self.problem[rows], self.recurrence[rows])
+
+    def with_rows(self, transform: Callable[[Matrix], Matrix]) -> Observations:
+        """Return the same observations with their features transformed."""
+        return Observations(replace(self.problem, X=transform(self.problem.X)), self.recurrence)
+
+
+def observe(problem: Problem, size: int, rng: np.random.RandomState) -> Observations:
+    """Return at most `size` distinct observations."""
+    if len(problem) > _POOL:
+        problem = problem[problem.draw(_POOL, rng)]
+    places = np.unique(row_keys(problem.X), return_inverse=True)[1]
+    groups = np.unique(np.c_[places, problem.targets], axis=0, return_inverse=True)[1].ravel()
+    ranks = rng.permutation(groups.max() + 1)
+    chosen = np.flatnonzero(ranks[groups] < size)
+    sample = problem[chosen].grouped(ranks[groups[chosen]])
+    groups, contested = _near_copies(sample)
+    sample = sample.grouped(groups)
+    # Where a row recurs with another target, only the targets' ties remain to be explained.
+    ties = _discreteness(len(np.unique(sample.targets[:, 0])))
+    repeated = sample.weights.max() > 1
+    return Observations(sample, np.where(contested, ties, _fill(sample.X) if repeated else 0))
+
+
+def _near_copies(sample: Problem) -> tuple[Array, Array]:
+    """Group nearly equal observations. Also tell for each group if its row has another target."""
+    distances = euclidean_distances(in_unit_range(sample.X), squared=True)
+    some = distances[:: len(sample) // 100 + 1]
+    near = distances <= _NEAR**2 * np.median(some[some > 0]) if some.any() else distances == 0
+    leaders, contested = np.arange(len(sample)), np.zeros(len(sample), dtype=bool)
+    for i in np.flatnonzero(near.sum(axis=1) > 1):
+        if leaders[i] == i:
+            others = np.flatnonzero(near[i])
+            same = np.abs(sample.targets[others] - sample.targets[i]).max(axis=1) <= _NEAR
+            leaders[others[same & (others > i) & (leaders[others] == others)]] = i
+            contested[i] = not same.all()
+    firsts, groups = np.unique(leaders, return_inverse=True)
+    return groups, contested[firsts]
+
+
+def _fill(X: Matrix) -> Array:
+    """Return how full the grid of the columns' levels is around each row, from 0 to 1.
+
+    That is the number of rows times the chance of drawing this one, column by column.
+    """
+    n = X.shape[0]
+    X = sparse.csc_array(X)[:, np.unique(X.indices)] if sparse.issparse(X) else X
+    fill = np.full(n, n / _FULL)
+    for columns in slices(X.shape[1], 64):
+        for column in dense(X[:, columns]).T:
+            _, levels, counts = np.unique(column, return_inverse=True, return_counts=True)
+            fill *= counts[levels] / n * _discreteness(len(counts))
+        if fill.max() < np.finfo(np.float64).eps:
+            break
+    return np.minimum(fill, 1)
+
+
+def _discreteness(n_values: int) -> float:
+    return min(_LEVELS / n_values, 1) ** 2
