@@ -1,5 +1,8 @@
 """The three ridge solvers, against scikit-learn's ridge and Gaussian process."""
 
+import pickle
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,15 +11,18 @@ from scipy.linalg import LinAlgWarning
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, DotProduct
+from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV
 
 from sklearn_ck import (
     ConjugateKernel,
     ConjugateRidge,
     ConjugateRidgeClassifier,
+    KernelClassRegressor,
     NeuralTangentKernel,
 )
+from sklearn_ck.kernel_class.ridge import posterior
 
 from ..helpers import peak_bytes, rows, task
 
@@ -46,30 +52,9 @@ def test_every_solver_matches_kernel_ridge(kernel, solver):
 
 def test_the_classifier_is_ridge_on_one_hot_rows():
     X, y = task(ConjugateRidgeClassifier())
-    expected = ConjugateRidge().fit(X, np.eye(3)[y]).predict(NEW)
-    assert_allclose(ConjugateRidgeClassifier().fit(X, y).decision_function(NEW), expected)
-
-
-def test_auto_alpha_minimises_leave_one_out():
-    X, y = noisy(40)
-    model, y = ConjugateRidge().fit(X, y), y - y.mean()
-    K = model.kernel_(X)
-
-    def error(alpha):
-        guesses = [
-            K[i, rest] @ np.linalg.solve(K[np.ix_(rest, rest)] + alpha * np.eye(39), y[rest])
-            for i, rest in enumerate(~np.eye(40, dtype=bool))
-        ]
-        return np.square(guesses - y).mean()
-
-    assert error(model.alpha_) < 1.01 * min(map(error, np.logspace(-6, 2, 25)))
-    assert model.kernel_.length_scale == pytest.approx(np.sqrt(np.square(X).sum(axis=1).mean()))
-
-
-def test_duplicate_rows_do_not_vouch_for_each_other():
-    X, y = noisy(60)
-    twice = ConjugateRidge().fit(np.r_[X, X], np.r_[y, y])
-    assert_allclose(twice.predict(NEW), ConjugateRidge().fit(X, y).predict(NEW))
+    model = ConjugateRidgeClassifier().fit(X, y)
+    expected = ConjugateRidge(model.kernel_).fit(X, np.eye(3)[y]).predict(NEW)
+    assert_allclose(model.decision_function(NEW), expected)
 
 
 def test_error_bars_are_a_gaussian_process_in_the_targets_units():
@@ -127,15 +112,6 @@ def test_workers_change_nothing(solver):
     assert_allclose(parallel.predict(NEW), model.predict(NEW), rtol=1e-8)
 
 
-@pytest.mark.parametrize("solver", ["exact", "nystroem"])
-def test_repeats_among_discrete_features_are_observations(solver):
-    bits = (rows(400, 6) > 0).astype(float)
-    parity, levels = bits.sum(axis=1) % 2, np.arange(300) % 100
-    assert ConjugateRidgeClassifier(solver=solver).fit(bits, parity).score(bits, parity) == 1
-    one_hot, y = sparse.csr_array(np.eye(100)[levels]), np.sin(levels) + 0.1 * rows(300, 1)[:, 0]
-    assert ConjugateRidge(solver=solver).fit(one_hot, y).score(one_hot, y) > 0.95
-
-
 def test_the_noise_counts_the_scatter_among_equal_rows():
     X = np.linspace(-2, 2, 10).repeat(40)[:, None]
     model = ConjugateRidge().fit(X, np.sin(X[:, 0]) + 0.5 * rows(400, 1)[:, 0])
@@ -145,3 +121,47 @@ def test_the_noise_counts_the_scatter_among_equal_rows():
 def test_the_iterative_solver_refuses_a_singular_system():
     with pytest.raises(ValueError, match="singular at alpha=0"):
         ConjugateRidge(alpha=0, solver="iterative").fit(NEW.repeat(3, axis=0), np.arange(60) % 7)
+
+
+@pytest.mark.parametrize("solver", ["exact", "iterative", "nystroem"])
+def test_an_alpha_per_output(solver):
+    (X, y), alphas = noisy(80), [0.5, 0.01, 0.5]
+    y = np.c_[y, y**2, -y]
+    model = ConjugateRidge(ConjugateKernel(), alphas, solver=solver, tol=1e-11).fit(X, y)
+    peer = KernelRidge(alphas, kernel=ConjugateKernel()).fit(X, y - y.mean(axis=0))
+    assert_allclose(model.predict(NEW), peer.predict(NEW) + y.mean(axis=0), rtol=1e-8)
+    assert_array_equal(model.alpha_, alphas)
+
+
+def test_error_bars_with_weights_and_an_alpha_per_output():
+    (X, y), weights, kernel = noisy(50), np.linspace(0.2, 5, 50), ConjugateKernel()
+    model = ConjugateRidge(kernel + WhiteKernel(0.1), [0.3, 0.02]).fit(X, np.c_[y, -y], weights)
+    for k, alpha in enumerate(model.alpha_):
+        process = GaussianProcessRegressor(kernel, alpha=alpha / weights, optimizer=None).fit(X, y)
+        expected = process.predict(NEW, return_std=True)[1] * model.noise_std_[k] / alpha**0.5
+        assert_allclose(model.predict(NEW, return_std=True)[1][:, k], expected)
+
+
+def test_error_bars_factor_once_and_the_factor_is_not_pickled(monkeypatch):
+    calls, cholesky = [], posterior.cholesky
+    monkeypatch.setattr(posterior, "cholesky", lambda *a: calls.append(1) or cholesky(*a))
+    model = ConjugateRidge().fit(*noisy(50))
+    size, first = len(pickle.dumps(model)), model.predict(NEW, return_std=True)
+    assert_array_equal(model.predict(NEW, return_std=True), first)
+    assert len(calls) == 1 and len(pickle.dumps(model)) == size
+    refitted = model.set_params(alpha=model.alpha_).fit(*noisy(40)).predict(NEW, return_std=True)
+    assert_array_equal(refitted, clone(model).fit(*noisy(40)).predict(NEW, return_std=True))
+
+
+def test_a_very_long_fit_says_so_first():
+    X = np.broadcast_to(np.arange(2.0), (400_000, 2))
+    with warnings.catch_warnings(), pytest.raises(UserWarning, match=r"400,000.*'nystroem'"):
+        warnings.simplefilter("error")
+        ConjugateRidge().fit(X, X[:, 0])
+
+
+@pytest.mark.parametrize("kind", [ConjugateRidge, KernelClassRegressor])
+def test_searching_a_kernel_that_is_not_there(kind):
+    with pytest.raises(ValueError, match=r"kernel=ConjugateKernel\(\)"):
+        GridSearchCV(kind(), {"kernel__depth": [1, 2]}, cv=2).fit(*noisy(20))
+    assert kind().set_params(kernel=ConjugateKernel(), kernel__depth=5).kernel.depth == 5

@@ -1,0 +1,81 @@
+"""The classifier's probabilities and class weights."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
+from sklearn.metrics import log_loss
+from sklearn.utils.class_weight import compute_sample_weight
+
+from sklearn_ck import ConjugateRidgeClassifier
+
+from ..helpers import rows
+from ..released import DATA
+
+
+def draw(n, k, seed):
+    """Return rows, labels, and the probabilities that those were drawn with."""
+    X = rows(n, 4, seed)
+    chances = softmax(2 * X[:, :k], axis=1)
+    return X, (np.random.default_rng(seed + 9).random((n, 1)) > chances.cumsum(1)).sum(1), chances
+
+
+@pytest.mark.parametrize("k", [2, 4])
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"alpha": 1e-6}, {"solver": "iterative"}, {"solver": "nystroem", "n_components": 8}],
+    ids=str,
+)
+def test_probabilities_are_a_calibrated_softmax_of_the_outputs(k, arguments):
+    (new, labels, _), losses = draw(2000, k, 99), np.zeros(3)
+    for seed in range(4):  # One draw of 300 labels may itself be a quarter sharper than its source.
+        model = ConjugateRidgeClassifier(**arguments).fit(*draw(300, k, seed)[:2])
+        logs, scores = model.predict_log_proba(new), model.decision_function(new)
+        scores = np.c_[0 * scores, scores] if k == 2 else scores
+        logits = scores * (logs[0, 1] - logs[0, 0]) / (scores[0, 1] - scores[0, 0])
+        assert_allclose(model.predict_proba(new), softmax(logits, axis=1))
+        assert_array_equal(logs.argmax(axis=1), model.predict(new))
+        losses += [log_loss(labels, softmax(c * logits, axis=1)) for c in (1, 0.6, 1.7)]
+    assert losses.argmin() == 0
+
+
+def test_copies_do_not_make_it_surer():
+    X, y, _ = draw(100, 3, 0)
+    once, thrice = (ConjugateRidgeClassifier().fit(X.repeat(n, 0), y.repeat(n)) for n in (1, 3))
+    assert_allclose(thrice.predict_proba(X), once.predict_proba(X), atol=1e-6)
+
+
+def test_a_logistic_per_label():
+    X = rows(200, 4)
+    model = ConjugateRidgeClassifier().fit(X, X[:, :3] + rows(200, 3, 1) / 2 > 0)
+    chances, scores = model.predict_proba(X), model.decision_function(X)
+    sharpness = np.log(chances[0, 0] / (1 - chances[0, 0])) / scores[0, 0]
+    assert sharpness > 1
+    assert_allclose(chances, expit(sharpness * scores))
+
+
+def test_noise_gives_no_confidence_and_separable_classes_no_certainty():
+    X = rows(200, 2)
+    noise = ConjugateRidgeClassifier().fit(X, np.arange(200) % 2).predict_proba(rows(99, 2, 1))
+    assert np.abs(noise - 0.5).mean() < 0.1
+    apart = X + 9 * np.sign(X[:, :1])
+    assert (
+        1e-9 < ConjugateRidgeClassifier().fit(apart, X[:, 0] > 0).predict_proba(apart).min() < 0.01
+    )
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {0: 7, 1: 1, 2: 0.5}])
+def test_class_weights_are_sample_weights(class_weight):
+    X, y, _ = draw(90, 3, 0)
+    expected = ConjugateRidgeClassifier().fit(X, y, compute_sample_weight(class_weight, y))
+    model = ConjugateRidgeClassifier(class_weight=class_weight).fit(X, y)
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-7)
+
+
+def test_a_format_1_pickle_has_the_stated_temperature():
+    model, X, _, _ = pickle.loads(
+        (DATA / "pickles/format_1/ConjugateRidgeClassifier.pkl").read_bytes()
+    )
+    assert_allclose(model.predict_proba(X), softmax(8 * model.decision_function(X), axis=1))

@@ -1,0 +1,179 @@
+"""Learned length scales: their gradients against oracles, and what users do with them."""
+
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse, stats
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.gaussian_process.kernels import RBF
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import scale
+
+from sklearn_ck import (
+    ConjugateKernel,
+    ConjugateRidge,
+    ConjugateRidgeClassifier,
+    NeuralTangentKernel,
+    Skeleton,
+)
+from sklearn_ck.kernel.pullback import pull_back
+from sklearn_ck.kernel_class.ridge import criteria, scales
+from sklearn_ck.kernel_class.ridge.problem import Problem
+from sklearn_ck.losses import make_loss
+from sklearn_ck.skeleton.architecture import Architecture
+
+from ..helpers import KERNELS, SKIPS, peak_bytes, rows
+from ..oracles import central_differences
+
+X, NEW = rows(200, 12), rows(300, 12, seed=1)
+
+
+def truth(X):
+    return np.sin(2 * X[:, 1]) * X[:, 4]
+
+
+Y = truth(X) + rows(200, 1, seed=2)[:, 0] / 20
+
+
+@pytest.mark.parametrize("kind", KERNELS)
+@pytest.mark.parametrize("skeleton", [None, SKIPS, Skeleton.grid(3).conv(2).dense()])
+@pytest.mark.parametrize("embedding", ["lift", "stereographic", "normalize"])
+def test_the_pullback_against_finite_differences(kind, skeleton, embedding):
+    X, G = rows(200, 6), rows(200, 200, seed=1)
+    kernel = kind(skeleton=skeleton, embedding=embedding, bias_fraction=0.1)
+
+    def total(logs):
+        return np.vdot(G + G.T, kernel.set_params(length_scale=np.exp(logs))(X))
+
+    expected = central_differences(total, logs := np.linspace(-1, 1, 6), step=1e-5)
+    architecture = Architecture.of(kernel.set_params(length_scale=np.exp(logs)))
+    got = pull_back(architecture, kind is NeuralTangentKernel, X, G + G.T)
+    assert_allclose(got, expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["real", "classes", "labels"])
+def test_each_criterions_derivative(name):
+    A, move = ConjugateKernel()(X[:40]) + np.eye(40) / 9, rows(40, 40) + rows(40, 40).T
+    targets = {
+        "real": X[:40, :3],
+        "classes": np.eye(3)[X[:40, :3].argmax(1)],
+        "labels": np.sign(X[:40, :3]),
+    }[name]
+    sample = Problem(None, X[:40], targets, np.linspace(1, 3, 40))
+    criterion = criteria.held_out_log_loss(make_loss("log_loss", name == "classes"))
+    criterion = criteria.marginal_likelihood() if name == "real" else criterion
+
+    def evaluate(A):
+        return criterion.evaluate(sample, np.linalg.inv(A), np.linalg.slogdet(A)[1])
+
+    expected = central_differences(lambda t: evaluate(A + t * move)[0], np.zeros(1))
+    assert np.vdot(evaluate(A)[1], move) == pytest.approx(expected[0], rel=1e-6)
+
+
+def test_the_scales_are_the_mode_of_a_gaussian_process_with_their_prior(monkeypatch):
+    found, minimize = [], scales.optimize.minimize
+
+    def to_the_end(objective, origin, **keywords):
+        found.append((objective, minimize(objective, origin, **{**keywords, "options": {}}).x))
+        return minimize(objective, origin, **keywords)
+
+    monkeypatch.setattr(scales.optimize, "minimize", to_the_end)
+    small, y = X[:40, :5], Y[:40] - Y[:40].mean()
+    ConjugateRidge(ConjugateKernel(length_scale=np.ones(5)), learn_scales=True).fit(small, y)
+    ((objective, mode),), variation = found, 1 - ConjugateKernel()(small).mean()
+
+    def oracle(v):
+        A = ConjugateKernel(length_scale=np.exp(v[:5] + v[5] / 2))(small)
+        A += variation * (0.1 * np.exp(0.7 * v[6]) + 1e-6) * np.eye(40)
+        likelihood = stats.multivariate_normal(cov=A * (y @ np.linalg.solve(A, y)) / 40).logpdf(y)
+        return -(likelihood + stats.t(3, scale=0.35).logpdf(v[:5]).sum() - (v[5] / 4) ** 2 / 2) / 40
+
+    start = np.full(7, 0.3)
+    assert_allclose(objective(start)[1], central_differences(oracle, start), atol=1e-6)
+    assert objective(start)[0] - objective(mode)[0] == pytest.approx(oracle(start) - oracle(mode))
+
+
+@pytest.mark.parametrize("solver", ["exact", "iterative", "nystroem"])
+def test_the_features_that_matter_are_found(solver, capsys):
+    model = ConjugateRidge(solver=solver, tol=1e-9, verbose=True).fit(X, Y)
+    assert model.score(NEW, truth(NEW)) > 0.85 and "Length scales" in capsys.readouterr().err
+    assert ConjugateRidge(learn_scales=False).fit(X, Y).score(NEW, truth(NEW)) < 0.4
+    shares = (X.std(axis=0) / model.kernel_.length_scale) ** 2
+    assert_allclose(model.feature_importances_, shares / shares.sum())
+    assert model.feature_importances_[[1, 4]].sum() > 0.95
+    peer = KernelRidge(model.alpha_, kernel=model.kernel_).fit(X, Y - Y.mean())
+    assert_allclose(model.predict(NEW), peer.predict(NEW) + Y.mean(), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (ConjugateRidge(), np.c_[X[:, 1] ** 2, 1e6 * X[:, 4], np.ones(200)]),
+        (ConjugateRidge(NeuralTangentKernel(), learn_scales=True), Y),
+        (ConjugateRidge(ConjugateKernel(skeleton=Skeleton.grid(2).dense()), learn_scales=True), Y),
+        (ConjugateRidgeClassifier(), X[:, 1] * X[:, 4] > 0),
+        (ConjugateRidgeClassifier(), 2 * (X[:, 1] > 0) + (X[:, 4] > 0)),
+        (ConjugateRidgeClassifier(), X[:, [1, 4]] > 0),
+    ],
+)
+def test_select_from_model(model, y):
+    selector = SelectFromModel(model, max_features=2, threshold=0).fit(X, y)
+    assert selector.get_support(indices=True).tolist() == [1, 4]
+    assert type(selector.estimator_.kernel_) is type(model.kernel or ConjugateKernel())
+
+
+def test_recursive_elimination_and_weights():
+    assert RFE(ConjugateRidge(), n_features_to_select=2, step=5).fit(X, Y).get_support(
+        True
+    ).tolist() == [1, 4]
+    first = np.arange(200) < 100
+    model = ConjugateRidge().fit(
+        X, np.where(first, X[:, 0], X[:, 7]) ** 2, np.where(first, 1, 1e-4)
+    )
+    assert model.feature_importances_.argmax() == 0
+
+
+def test_when_scales_are_learned():
+    model = ConjugateRidge().fit(X, Y)
+    for other in (sparse.csr_array(X), X[:20]):
+        assert not hasattr(model.fit(other, Y[: other.shape[0]]), "feature_importances_")
+    assert not hasattr(ConjugateRidge(ConjugateKernel()).fit(X, Y), "feature_importances_")
+    asked = ConjugateRidge(learn_scales=True).fit(sparse.csr_array(X), Y)
+    assert_allclose(asked.predict(NEW), ConjugateRidge().fit(X, Y).predict(NEW), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "kernel", [RBF(), ConjugateKernel(embedding="none"), ConjugateKernel(1, "step")]
+)
+def test_a_kernel_without_scales_to_learn_is_refused(kernel):
+    with pytest.raises(ValueError, match="learn_scales=True"):
+        ConjugateRidge(kernel, learn_scales=True).fit(X, Y)
+
+
+def test_memory_has_no_term_of_rows_by_rows_by_features():
+    wide = rows(200, 2000)
+    assert peak_bytes(lambda: ConjugateRidge().fit(wide, truth(wide))) < 6e7  # Such a term: 640 MB.
+
+
+@pytest.mark.parametrize("learn_scales", [True, False])
+@pytest.mark.parametrize(
+    ("factor", "shift"),
+    [(1, 0), (np.logspace(-4, 4, 5), 0), (1e-150, 0), (1, 30), (1, 1e5), (1, [0, 2000, 0, 0, 0])],
+)
+def test_raw_columns_are_as_good_as_scaled_ones_or_warn(learn_scales, factor, shift):
+    def fit(transform):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            model = ConjugateRidge(learn_scales=learn_scales).fit(transform(X[:, :5]), Y)
+        return model.score(transform(NEW[:, :5]), truth(NEW)), [str(w.message) for w in caught]
+
+    (scaled, quiet), (raw, messages) = fit(np.asarray), fit(lambda X: X * factor + shift)
+    assert not quiet and (raw > scaled - 0.03 or "StandardScaler" in messages[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_heavy_tails_and_rare_categories_behind_a_scaler_do_not_warn():
+    table = scale(np.c_[np.exp(3 * X[:, :3]), X[:, 3:6] > 2])
+    assert ConjugateRidge(learn_scales=False).fit(table, X[:, 0]).score(table, X[:, 0]) > 0.3
