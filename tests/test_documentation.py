@@ -38,11 +38,13 @@ def data(tmp_path_factory):
     table = np.c_[rows(30, 2), np.arange(30) % 2]
     for name in (
         "classification/a",
+        "mixed/classification/b",
+        "mixed/regression/c",
         "regression/yacht",
         "regression/energy",
         "regression/concrete",
     ):
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(exist_ok=True, parents=True)
         np.savetxt(
             folder / f"{name}.csv.gz", table, delimiter=",", header="a,b,target", comments=""
         )

@@ -7,6 +7,11 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 
 def command_line(description: str, data: str | None = None) -> argparse.ArgumentParser:
@@ -62,6 +67,33 @@ def tables(folder: Path, kind: str, most_rows: int):
         rows = np.random.default_rng(0).permutation(len(y))[:most_rows]
         y = y.astype(float) if kind == "regression" else y
         yield path.name.removesuffix(".csv.gz"), X[rows], y[rows]
+
+
+def mixed_tables(folder: Path, kind: str, families=("mixed", ".")):
+    """Yield the name, the frame and the target of each table of a kind, as it comes."""
+    paths = [
+        path for family in families for path in sorted((folder / family / kind).glob("*.csv.gz"))
+    ]
+    if not paths:
+        raise SystemExit(f"{folder} holds no {kind}/*.csv.gz: see docs/benchmarks.md.")
+    for path in paths:
+        frame = pd.read_csv(path)
+        yield path.name.removesuffix(".csv.gz"), frame, frame.pop("target").to_numpy()
+
+
+def prepared_split(frame, y, n_train: int, seed: int):
+    """Return at most `n_train` and 2,000 other rows, imputed, scaled and one-hot coded."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    n_train = min(n_train, len(y) - min(len(y) * 3 // 10, 400))
+    train, test = order[:n_train], order[n_train : n_train + 2000]
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    coder = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")),
+        (categories, make_column_selector(dtype_exclude="number")),
+    )
+    X = coder.fit_transform(frame.iloc[train])
+    return X, y[train], coder.transform(frame.iloc[test]), y[test]
 
 
 def header(*names: str) -> None:
