@@ -65,6 +65,11 @@ def check_verbose(value: Any) -> bool:
     return bool(value)
 
 
+def is_auto(value: object) -> bool:
+    """Tell "auto" from anything else, arrays included."""
+    return isinstance(value, str) and value == "auto"
+
+
 def is_sequence(value: object) -> bool:
     """Tell several values from one."""
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0

@@ -30,15 +30,15 @@ def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
         return check_array(X, accept_sparse="csr", dtype=dtype, input_name=name)
 
 
-def check_estimator_rows(estimator: Any, X: MatrixLike, *, reset: bool) -> Matrix:
+def check_estimator_rows(estimator: Any, X: MatrixLike, *, reset: bool, name: str = "X") -> Matrix:
     """Return checked rows, and record or compare their number of features and their names."""
-    require_values(X, "X")
+    require_values(X, name)
     if reset or not column_names(X):
-        rows = check_rows(X)
+        rows = check_rows(X, name)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         return rows
     # Wrong columns are the likelier cause of whatever else is wrong with a frame.
-    return check_rows(validate_data(estimator, X, reset=False, skip_check_array=True))
+    return check_rows(validate_data(estimator, X, reset=False, skip_check_array=True), name)
 
 
 def check_same_columns(X: MatrixLike, Y: MatrixLike) -> None:

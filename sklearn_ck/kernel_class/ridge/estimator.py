@@ -13,6 +13,7 @@ from ..._base.checks import (
     check_real_or_auto,
     check_verbose,
     invalid,
+    is_auto,
     is_sequence,
     one_or_each,
 )
@@ -112,6 +113,6 @@ def _check_alpha(alpha: Any, n_outputs: int) -> Array | None:
 def _check_learn_scales(value: Any) -> bool | None:
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    if not isinstance(value, str) or value != "auto":
+    if not is_auto(value):
         raise invalid("learn_scales", value, "'auto', True or False")
     return None

@@ -10,10 +10,8 @@ import numpy as np
 
 from ..._base.threads import one_blas_thread
 from ..._base.types import Array
-from ...kernel.operator import Operator
-from ..spectrum import Spectrum
+from ..spectrum import Spectrum, weighted
 from .observations import Observations
-from .problem import weighted_system
 
 #: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.
 _ALPHAS = np.logspace(-9, 4, 79)
@@ -26,13 +24,13 @@ class LeaveOneOut:
     """Leaves each observation out in two ways: whole, and by one of its repeats.
 
     A copy would vouch for its twin, so copies go together. But new rows do repeat a table's cells.
-    The two ways share an observation's weight by its `recurrence`.
+    The two ways share an observation's weight by its `recurrence`. `gram` is overwritten.
     """
 
-    def __init__(self, operator: Operator, observations: Observations) -> None:
+    def __init__(self, gram: Array, observations: Observations) -> None:
         self._sample = sample = observations.problem
         with one_blas_thread():
-            self._spectrum = Spectrum.of(weighted_system(operator, sample.X, sample.weights))
+            self._spectrum = Spectrum.of(weighted(gram, sample.weights, out=gram))
         self._candidates = _ALPHAS * (self._spectrum.values.mean() or 1)
         self._squares = np.square(self._spectrum.vectors)
         weights, recurs = sample.weights, observations.recurrence

@@ -61,7 +61,7 @@ def warn_if_a_scaler_helps(
 
 
 def _squared_errors(operator: Operator, observations: Observations) -> Array:
-    held_out = LeaveOneOut(operator, observations)
+    held_out = LeaveOneOut(operator.gram(observations.problem.X), observations)
     predictions = held_out.predictions(held_out.best_alphas(per_output=False))
     squares = np.square(predictions - observations.problem.targets).sum(axis=2)
     return np.average(squares, axis=0, weights=held_out.weights)
