@@ -13,6 +13,9 @@ from scipy.special import expit
 from ._base.checks import check_choice
 from ._base.types import Array
 
+#: The share that stands for a class with no rows, whose logarithm would be infinite.
+_RAREST = 1e-9
+
 
 class Loss(ABC):
     """A loss, with what SGD needs of it."""
@@ -37,6 +40,14 @@ class Loss(ABC):
     def mean(self, scores: Array, targets: Array, weights: Array) -> float:
         """Return the weighted mean loss."""
         return float(np.average(self.value(scores, targets), weights=weights))
+
+    def of_constant(self, targets: Array, weights: Array) -> float:
+        """Return about the least mean loss of scores that are the same for all rows."""
+        scores = self._scores_for(np.average(targets, axis=0, weights=weights))
+        return min(self.mean(s + np.zeros_like(targets), targets, weights) for s in (scores, 0))
+
+    def _scores_for(self, mean_target: Array) -> Array:
+        return mean_target
 
 
 class SquaredError(Loss):
@@ -151,6 +162,9 @@ class Logistic(LogLoss):
         flipped = -targets
         return flipped * expit(flipped * scores)
 
+    def _scores_for(self, mean_target: Array) -> Array:
+        return 2 * np.arctanh(np.clip(mean_target, _RAREST - 1, 1 - _RAREST))
+
     def _solve(self, slope: Array, targets: Array, step: float, right: Array) -> Array:
         p = np.abs(slope)
         return right / (1 + step * p * (1 - p))
@@ -168,6 +182,9 @@ class Softmax(LogLoss):
         p /= p.sum(axis=1, keepdims=True)
         p -= targets
         return p
+
+    def _scores_for(self, mean_target: Array) -> Array:
+        return np.log(np.maximum(mean_target, _RAREST))
 
     def lipschitz(self, n_outputs: int) -> float:
         return math.sqrt(2)

@@ -20,6 +20,7 @@ from ..kernel_class.expansion import require_gram_memory
 from ..losses import Loss, make_loss
 from ..network import inspection
 from ..network.supervision import supervised
+from ..skeleton.architecture import Architecture
 from .pipelines import Preprocessed, ending_in, last_step, preprocess
 from .predictors import CrossGram, predictor
 
@@ -104,7 +105,12 @@ def prepare(study: Study, split: tuple[Any, Any]) -> Fold:
 
 def run_network(study: Study, fold: Fold, width: Any) -> tuple[Row, Array]:
     """Train one network. Return its row, and which of the fold's rows it trained on."""
-    network = clone(last_step(study.model)).set_params(width=width, verbose=False)
+    network = clone(last_step(study.model))
+    if network.skeleton is None:  # The model's own widths may be what sets its depth.
+        network.set_params(depth=Architecture.of(network).skeleton.depth)
+    network.set_params(width=width, verbose=False)
+    if network.parametrization == "auto":
+        network.set_params(parametrization="paper")
     start = time.perf_counter()
     with supervised():
         network.fit(fold.train.transformed, fold.train.y)

@@ -262,8 +262,8 @@ class NeuralTangentKernel(SkeletonKernel):
     It is κ + θ at the output, where an inner node has θ = σ̂′(ρ)·(ρ + (1 − β)·mean θ) and ρ is the
     argument of σ̂ in `ConjugateKernel`. Its diagonal is constant, but not 1.
 
-    It does not describe this package's networks: under Algorithm 1's step and a zero prediction
-    layer, those follow the conjugate kernel.
+    This package's wide networks follow it under ``parametrization="tangent"`` with a random
+    prediction layer. Under Algorithm 1's step, or a zero one, they follow the conjugate kernel.
 
     Parameters
     ----------

@@ -7,51 +7,55 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.neural_network import MLPClassifier
 
 from .._base.checks import invalid
 from .._base.inputs import check_estimator_rows, check_sample_weight
 from .._base.prediction import ProbabilityClassifier
 from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels, label_array
-from .._base.types import Array, MatrixLike, Seed
+from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..losses import CLASSIFICATION_LOSSES
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
 from .examples import Examples
-from .skeleton_net import SkeletonNet
+from .skeleton_net import SkeletonNet, naming_validation
 
 
 class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
     """The network of a skeleton (Definition 2), trained by plain SGD (Algorithm 1).
 
-    It takes what `MLPClassifier` takes, and wants a scaler in front as that does. The wider it is,
-    the more it behaves like a function of ``conjugate_kernel()``.
+    It takes the data that `MLPClassifier` takes, and wants a scaler in front as that does; for the
+    arguments, see `from_mlp`. The wider it is, the more it behaves like a function of
+    ``conjugate_kernel()``. A run that ends far worse than that kernel would do warns.
 
     Parameters
     ----------
     depth, activation, bias_fraction, skeleton, embedding, length_scale
         The architecture, as in `ConjugateKernel`. The activation cannot be "step".
     width : int, sequence of int or "auto", default="auto"
-        r, the neurons per node: one number, or one per layer. "auto" is 768 for a dense layer that
-        reads only inputs, 64 for other dense layers, and 32 channels for a convolution.
+        r, the neurons per node: one number, or one per layer, which sets the depth if nothing else
+        does. "auto" is 768 for a dense layer that reads only inputs, 64 for other dense layers,
+        and 32 channels for a convolution.
     loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
         Two classes have one output and targets ±1. More have an output each: softmax,
         Crammer–Singer, or one-hot targets.
     learning_rate : float or "auto", default="auto"
         η′. Each weight moves by η′ / max width times the gradient of the batch's mean loss, so
         good values are near 1, not 1e-3. "auto" derives it from the initial empirical kernel.
+        Under "adam" it is in Adam's usual units.
     schedule : {"auto", "constant", "adaptive"}, default="auto"
         "constant" is Algorithm 1, and divergence is an error. "adaptive" halves η′ when the loss
         stalls, and when it blows up, after going back to the best epoch. "auto" is constant with a
         numeric rate or `n_steps`, and otherwise adaptive.
-    batch_size : int, default=32
-        m. An epoch is cut into near-equal batches of at most this size.
+    batch_size : int or "auto", default=32
+        m. An epoch is cut into near-equal batches of at most this size. "auto" is 32.
     max_iter : int, default=500
         The most epochs. It warns if they run out.
     n_steps : int, optional
         T. If given, `fit` takes exactly so many steps, with no other stopping rule.
     zero_prediction_layer : bool, default=True
-        Whether the prediction layer starts at zero, or at random with variance 1/r.
+        Whether the prediction layer starts at zero, or at random.
     sampling : {"shuffle", "iid", "sequential"}, default="shuffle"
         A new order each epoch, draws with replacement, or the order given.
     train : {"all", "last_layer"}, default="all"
@@ -79,6 +83,17 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         Whether to show a progress bar with the loss.
     random_state : int or RandomState, optional
         Draws W₀, the batches and the validation rows.
+    parametrization : {"auto", "paper", "tangent", "mean_field"}, default="auto"
+        How SGD's step is shared among the layers. A wide network follows the conjugate kernel
+        under "paper", can follow the tangent kernel under "tangent", and learns features under
+        "mean_field". "auto" is "paper", but "mean_field" if the rate, the width and the steps are
+        all automatic and the rows have more features than the first layer has neurons.
+    solver : {"sgd", "adam"}, default="sgd"
+        Algorithm 1's update, or Adam's.
+    momentum : float, default=0.0
+        μ in [0, 1), for "sgd": each step adds this share of the last.
+    weight_decay : float, default=0.0
+        Adds half this multiple of every weight's square to the mean loss. Biases are free.
 
     Attributes
     ----------
@@ -89,6 +104,8 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         intercepts have a first axis for the position. Without a bias the intercepts are zero.
     widths_ : tuple of int
         The width of each layer.
+    parametrization_ : str
+        The parametrization that was used.
     classes_ : ndarray of shape (n_classes,)
         The labels.
     n_outputs_ : int
@@ -97,10 +114,10 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         For each epoch so far, the mean loss of its batches, with the penalty.
     loss_, best_loss_ : float
         The last of those, and the least since the last `fit` began.
-    validation_scores_ : list of float or None
-        Under early stopping, each epoch's accuracy on the held-out rows.
+    validation_scores_, validation_loss_curve_ : list of float or None
+        Each epoch's accuracy and mean loss on `X_val`, or on the rows that early stopping held out.
     best_validation_score_ : float or None
-        The highest of them.
+        The highest of those scores.
     n_iter_ : int
         The epochs of the last call.
     n_steps_, t_ : int
@@ -118,6 +135,7 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
     """
 
     _losses = CLASSIFICATION_LOSSES
+    _mlp = MLPClassifier
 
     def __init__(
         self,
@@ -132,7 +150,7 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         loss: str = "log_loss",
         learning_rate: float | str = "auto",
         schedule: str = "auto",
-        batch_size: int = 32,
+        batch_size: int | str = 32,
         max_iter: int = 500,
         n_steps: int | None = None,
         zero_prediction_layer: bool = True,
@@ -148,6 +166,10 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         warm_start: bool = False,
         verbose: bool = False,
         random_state: Seed = None,
+        parametrization: str = "auto",
+        solver: str = "sgd",
+        momentum: float = 0.0,
+        weight_decay: float = 0.0,
     ) -> None:
         self.depth = depth
         self.activation = activation
@@ -175,9 +197,20 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
+        self.parametrization = parametrization
+        self.solver = solver
+        self.momentum = momentum
+        self.weight_decay = weight_decay
 
     def fit(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: MatrixLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> SkeletonNetClassifier:
         """Train the network. Ctrl-C ends training, and keeps the weights so far.
 
@@ -189,6 +222,9 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
             The labels, or a multilabel indicator matrix.
         sample_weight : array-like of shape (n_samples,), optional
             Each row's weight in the mean loss.
+        X_val, y_val, sample_weight_val : array-like, optional
+            Validation rows, with their targets and weights. They are scored after each epoch, and
+            replace the split of `early_stopping`.
 
         Returns
         -------
@@ -196,7 +232,7 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
             This estimator.
         """
         with all_or_nothing(self):
-            self._fit(X, y, None, sample_weight, partial=False)
+            self._fit(X, y, None, sample_weight, (X_val, y_val, sample_weight_val), partial=False)
         return self
 
     def partial_fit(
@@ -230,10 +266,18 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
             wanted = "a dict to partial_fit, which never sees all labels: see compute_class_weight"
             raise invalid("class_weight", self.class_weight, wanted)
         with all_or_nothing(self):
-            self._fit(X, y, classes, sample_weight, partial=True)
+            self._fit(X, y, classes, sample_weight, (None, None, None), partial=True)
         return self
 
-    def _fit(self, X: MatrixLike, y: Any, classes: Any, sample_weight: Any, partial: bool) -> None:
+    def _fit(
+        self,
+        X: MatrixLike,
+        y: Any,
+        classes: Any,
+        sample_weight: Any,
+        val: tuple[Any, Any, Any],
+        partial: bool,
+    ) -> None:
         resumes = self._resumes(partial)
         X = check_estimator_rows(self, X, reset=not resumes)
         labels = check_labels(y, X.shape[0])
@@ -243,10 +287,16 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         listed = code.classes if classes is None or code.multilabel else np.unique(classes)
         if not np.array_equal(listed, code.classes):
             raise invalid("classes", classes, f"those of the first call, {code.classes.tolist()}")
-        indices, weights = code.indices(labels), check_sample_weight(sample_weight, len(labels))
-        weights = code.weigh(self.class_weight, indices, weights)
-        self._train(Examples.of(X, indices, code, weights), partial)
+        data, validation = self._examples(X, labels, sample_weight, code), None
+        if (rows := self._validation_rows(*val)) is not None:
+            with naming_validation():
+                validation = self._examples(rows, check_labels(val[1], rows.shape[0]), val[2], code)
+        self._train(data, validation, partial)
         self._keep_code(code)
+
+    def _examples(self, X: Matrix, labels: Array, sample_weight: Any, code: LabelCode) -> Examples:
+        indices, weights = code.indices(labels), check_sample_weight(sample_weight, len(labels))
+        return Examples.of(X, indices, code, code.weigh(self.class_weight, indices, weights))
 
 
 def _first_code(labels: Array, classes: Any, partial: bool) -> LabelCode:

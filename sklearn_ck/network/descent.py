@@ -11,9 +11,9 @@ from .._base.memory import slices
 from .._base.types import Array, Matrix
 from ..losses import Loss
 from .examples import Examples
-from .optimisers import SGD, Trainable
+from .network import Network
+from .optimisers import SGD, Moments, make_optimiser
 from .parameters import FlatParameters, Parameters
-from .realisation import PREDICTION, Realisation
 from .settings import Settings
 
 #: Inputs, targets, and each row's share in the batch's mean loss.
@@ -21,7 +21,7 @@ Batch = tuple[Matrix, Array, Array]
 
 
 def algorithm_1(
-    network: Realisation,
+    network: Network,
     parameters: Parameters,
     loss: Loss,
     batches: Iterable[Batch],
@@ -43,11 +43,11 @@ def algorithm_1(
 
 
 class Descent:
-    """Moves `parameters` in place, and measures the objective: the mean loss plus the penalty."""
+    """Moves `parameters` in place, and measures the objective: the mean loss plus the penalties."""
 
     def __init__(
         self,
-        network: Realisation,
+        network: Network,
         parameters: FlatParameters,
         loss: Loss,
         settings: Settings,
@@ -56,11 +56,10 @@ class Descent:
         self.network, self.parameters, self.loss = network, parameters, loss
         self.settings, self.rng = settings, rng
         self.n_steps = self.n_rows = 0
-        step = 1 / max(network.widths)  # η = η′/r
-        slots = [Trainable(slot.of(parameters), step, 0.0) for slot in network.slots]
-        decay = 2 * settings.norm_penalty * network.n_components
-        slots[PREDICTION] = slots[PREDICTION]._replace(decay=decay)
-        self._optimiser = SGD(slots)
+        #: What `weight_decay` added to the last epoch's objective.
+        self.decay = 0.0
+        slots = network.slots(settings.norm_penalty, settings.weight_decay)
+        self.optimiser = make_optimiser(settings.solver, settings.momentum, parameters, slots)
         # The sum of the iterates and their number, if they are to be averaged.
         self._total = np.zeros(parameters.flat.size) if settings.iterate == "average" else None
         self._n_summed = 0
@@ -69,42 +68,56 @@ class Descent:
         """Take an epoch's steps, at most `limit`, and return the objective that they met."""
         rows, edges = data.epoch(self.settings.sampling, self.settings.batch_size, self.rng)
         edges = edges[: None if limit is None else limit + 1]
-        per_block = self.network.rows_per_block(data.X, forward=False) // int(edges[1])
+        per_block = self.network.rows_per_block(data.X) // int(edges[1])
         loss = weight = 0.0
         for batches in slices(len(edges) - 1, per_block):
             cuts = edges[batches.start : batches.stop + 1]
-            X, targets, weights = data.take(rows[cuts[0] : cuts[-1]])
+            block = rows[cuts[0] : cuts[-1]]
+            targets, weights = data.take(block)
             weights = weights / mean_weight
-            scores = self._steps(self._batches(X, targets, weights, cuts - cuts[0]), rate)
+            scores = self._steps(
+                self._batches(data.X, block, targets, weights, cuts - cuts[0]), rate
+            )
             loss += float((self.loss.value(scores, targets) * weights).sum())
             weight += float(weights.sum())
             if not np.isfinite(loss):
                 break
-        return loss / weight + self.penalty(self.parameters)
+        penalty, self.decay = self.penalties(self.parameters)
+        return loss / weight + penalty + self.decay
 
     def objective(self, data: Examples, parameters: Parameters) -> float:
         """Return the objective at fixed parameters."""
+        return self.mean_loss(data, parameters) + sum(self.penalties(parameters))
+
+    def mean_loss(self, data: Examples, parameters: Parameters) -> float:
+        """Return the mean loss at fixed parameters."""
         loss = 0.0
         for rows in self._blocks(data):
-            X, targets, weights = data.take(rows)
-            scores = self.network.outputs(parameters, X, predict=True)
+            scores, (targets, weights) = (
+                self.network.scores(parameters, data.X, rows),
+                data.take(rows),
+            )
             loss += float((self.loss.value(scores, targets) * weights).sum())
-        return loss / data.total_weight + self.penalty(parameters)
+        return loss / data.total_weight
+
+    def scores(self, data: Examples, parameters: Parameters) -> Array:
+        """Return the scores at fixed parameters."""
+        blocks = self._blocks(data)
+        return np.concatenate([self.network.scores(parameters, data.X, rows) for rows in blocks])
 
     def validate(self, data: Examples, parameters: Parameters) -> tuple[float, float]:
         """Return the accuracy or R², and the mean loss, at fixed parameters."""
-        blocks = (data.X[rows] for rows in self._blocks(data))
-        scores = np.concatenate([self.network.outputs(parameters, X, predict=True) for X in blocks])
-        y, weights = data.y[data.rows], data.weights[data.rows]
+        scores, (targets, weights) = self.scores(data, parameters), data.take(data.rows)
         if not np.isfinite(scores).all():
             return -np.inf, np.inf
-        loss = self.loss.mean(scores, data.code.encode(y), weights)
-        return data.code.score(scores, y, weights), loss
+        return data.code.score(scores, data.y[data.rows], weights), self.loss.mean(
+            scores, targets, weights
+        )
 
-    def penalty(self, parameters: Parameters) -> float:
-        """Return norm_penalty·r·‖W_pred‖²."""
-        factor = self.settings.norm_penalty * self.network.n_components
-        return factor * float(np.square(parameters.coefs[-1]).sum()) if factor else 0.0
+    def penalties(self, parameters: Parameters) -> tuple[float, float]:
+        """Return what `norm_penalty` and `weight_decay` add to the mean loss."""
+        settings = self.settings
+        return self.network.penalties(parameters, settings.norm_penalty, settings.weight_decay)
 
     def average(self) -> FlatParameters:
         """Return the mean of the iterates, or the last if they are not being averaged."""
@@ -114,19 +127,22 @@ class Descent:
         return FlatParameters(self.parameters.shapes, flat)
 
     def restart(self, parameters: FlatParameters) -> None:
-        """Go back to earlier parameters, and average from there."""
+        """Go back to earlier parameters, and take the moments and the average from there."""
+        self.optimiser.remember(Moments())
         self.parameters.flat[:] = parameters.flat
         if self._total is not None:
             self._total[:], self._n_summed = 0, 0
 
     def _blocks(self, data: Examples) -> list[Array]:
-        size = self.network.rows_per_block(data.X, forward=False)
+        size = self.network.rows_per_block(data.X)
         return [data.rows[part] for part in slices(len(data), size)]
 
-    def _batches(self, X: Matrix, targets: Array, weights: Array, cuts: Array) -> Iterator[Batch]:
+    def _batches(
+        self, X: Matrix, rows: Array, targets: Array, weights: Array, cuts: Array
+    ) -> Iterator[Batch]:
         """Embed a block of rows at once, and cut it into batches."""
         dtype, sizes = self.parameters.dtype, np.diff(cuts)
-        inputs, targets = self.network.embed(X, dtype), targets.astype(dtype)
+        inputs, targets = self.network.inputs(X, rows, dtype), targets.astype(dtype)
         shares = (weights / np.repeat(sizes, sizes)).astype(dtype)[:, None]
         for start, stop in pairwise(cuts.tolist()):
             yield inputs[start:stop], targets[start:stop], shares[start:stop]
@@ -134,7 +150,7 @@ class Descent:
     def _steps(self, batches: Iterable[Batch], rate: float) -> Array:
         met = []
         for scores in algorithm_1(
-            self.network, self.parameters, self.loss, batches, self._optimiser, rate
+            self.network, self.parameters, self.loss, batches, self.optimiser, rate
         ):
             met.append(scores)
             self.n_steps += 1

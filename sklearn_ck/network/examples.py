@@ -38,9 +38,9 @@ class Examples:
         whole = len(self) == len(self.y)
         return float((self.weights if whole else self.weights[self.rows]).sum())
 
-    def take(self, rows: Array) -> tuple[Matrix, Array, Array]:
-        """Return the features, coded targets and weights of some rows."""
-        return self.X[rows], self.code.encode(self.y[rows]), self.weights[rows]
+    def take(self, rows: Array) -> tuple[Array, Array]:
+        """Return the coded targets and the weights of some rows."""
+        return self.code.encode(self.y[rows]), self.weights[rows]
 
     def sample(self, size: int, rng: np.random.Generator) -> Examples:
         """Return at most `size` of the rows."""
@@ -49,7 +49,7 @@ class Examples:
         return replace(self, rows=np.sort(rng.choice(self.rows, size, replace=False)))
 
     def split(self, fraction: float, rng: np.random.Generator) -> tuple[Examples, Examples]:
-        """Return training and validation rows, with the classes in proportion."""
+        """Return training and held-out rows, with the classes in proportion, and none missing."""
         count = int(np.ceil(fraction * len(self)))
         if not 2 <= count < len(self):
             raise ValueError(
@@ -60,6 +60,7 @@ class Examples:
         if isinstance(self.code, LabelCode) and not self.code.multilabel:
             rows = rows[np.argsort(self.y[rows], kind="stable")]
         held = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)
+        held = self._without_last_members(rows, held)
         parts = np.delete(rows, held), rows[held]
         return replace(self, rows=np.sort(parts[0])), replace(self, rows=np.sort(parts[1]))
 
@@ -74,3 +75,20 @@ class Examples:
         else:
             rows = rng.permutation(self.rows) if sampling == "shuffle" else self.rows
         return rows, -(-np.arange(n_batches + 1) * len(rows) // n_batches)
+
+    def _without_last_members(self, rows: Array, held: Array) -> Array:
+        """Return the `held` places among `rows`, less one of each class that would be lost."""
+        if not isinstance(self.code, LabelCode):
+            return held
+        kept, labels = self.y[np.delete(rows, held)], self.y[rows[held]]
+        if self.code.multilabel:
+            needed = labels.argmax(axis=0)[labels.any(axis=0) & ~kept.any(axis=0)]
+        else:
+            classes, firsts = np.unique(labels, return_index=True)
+            needed = firsts[~np.isin(classes, kept)]
+        if len(set(needed.tolist())) == len(held):
+            raise ValueError(
+                "Every row that early stopping would hold out is the last of its class: pass more "
+                "rows, or X_val and y_val."
+            )
+        return np.delete(held, needed)

@@ -13,8 +13,10 @@ from .._base.inputs import check_estimator_rows
 from .._base.state import all_or_nothing
 from .._base.types import Array, MatrixLike, Seed
 from ..skeleton.activation import Activation
+from ..skeleton.architecture import Architecture
 from ..skeleton.graph import Skeleton
 from .parameters import Parameters
+from .realisation import Realisation
 from .skeleton_model import SkeletonModel, working_dtype
 
 
@@ -85,7 +87,10 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
         """
         with all_or_nothing(self):
             X = check_estimator_rows(self, X, reset=True)
-            network, dtype = self._requested_network(X), working_dtype(X)
+            network, dtype = (
+                Realisation(Architecture.of(self), self.width, X.shape[1]),
+                working_dtype(X),
+            )
             network.require_memory(dtype, n_outputs=0, copies=3, batch_size=16)
             drawn = network.initialise(self._draw_seed(), dtype, 0, zero_prediction=True)
             self._keep_network(network)

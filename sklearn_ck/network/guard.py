@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._base.types import Array
 from .descent import Descent
 from .examples import Examples
 from .parameters import FlatParameters
@@ -31,6 +32,13 @@ _STREAM_CAP = 30
 #: This many halvings take any rate to where a further one cannot be the cure.
 _MAX_ROLLBACKS = 100
 
+#: Steps that leave a layer under this share of its live neurons were too long, whatever the loss
+#: says: a dead ReLU never returns. Fewer rows than this cannot tell a dead neuron from a quiet one.
+_SURVIVING_SHARE, _LEAST_WITNESSES = 0.5, 32
+
+#: If so many halvings have not stopped the dying, the task itself wants few neurons.
+_MAX_REVIVALS = 4
+
 
 class Guard:
     """Watches one run. `reference` is the loss of an untrained network."""
@@ -50,14 +58,19 @@ class Guard:
         self._level = max(reference, min(self.initial_loss, self._cap))
         self._safe, self._safe_loss = descent.parameters.copy(), math.inf
         self._untried, self._rollbacks = True, 0
+        settings = descent.settings
+        watches = settings.adaptive and settings.learning_rate is None and settings.train == "all"
+        self._revivals = _MAX_REVIVALS * (watches and len(probe) >= _LEAST_WITNESSES)
+        self._healthy = self._safe
+        self._live = self._count_live() if self._revivals else np.zeros(0)
 
-    def accepts_epoch(self, loss: float, start: FlatParameters) -> bool:
+    def accepts_epoch(self, number: int, loss: float, start: FlatParameters) -> bool:
         """Return whether an epoch that began at `start` and met this `loss` stands."""
         if self._untried and not self._bearable(loss):  # The probe may have missed outliers.
             whole = self._descent.objective(self._data, self._safe)
             self._level = max(self._level, min(whole, self._cap))
         self._untried = False
-        if not self._bearable(loss):
+        if not self._bearable(loss) or self._neurons_died(number):
             return False
         if loss < self._safe_loss:  # The parameters that led into a good epoch are proven.
             self._safe, self._safe_loss = start, loss
@@ -92,6 +105,20 @@ class Guard:
     def usable(self, parameters: FlatParameters) -> FlatParameters:
         """Return `parameters`, unless an interruption caught them amid a blow-up."""
         return parameters if self._on_probe(parameters) <= self._level else self._safe
+
+    def _neurons_died(self, number: int) -> bool:
+        """Count after epochs 1, 2, 4 and so on: neurons die early, while gradients are large."""
+        if not self._revivals or number & (number - 1):
+            return False
+        if ((live := self._count_live()) >= _SURVIVING_SHARE * self._live).all():
+            self._healthy, self._live = self._descent.parameters.copy(), live
+            return False
+        self._safe, self._safe_loss, self._revivals = self._healthy, math.inf, self._revivals - 1
+        return True
+
+    def _count_live(self) -> Array:
+        rows = self._probe.X[self._probe.rows]
+        return self._descent.network.live_neurons(self._descent.parameters, rows)
 
     def _bearable(self, loss: float) -> bool:
         if self._adaptive:  # A rollback is cheap, so losing a whole level of progress is enough.

@@ -46,8 +46,10 @@ class DenseLinear:
             self._masses.append(layer.degree * groups[group].mass)
             n_rows = rows.stop
         self.shapes: tuple[tuple[int, ...], ...] = (n_rows, width), (width,)
-        #: The rows of the coefficients that each gradient is for.
-        self.slots = [rows for _, _, rows, _ in self._parts]
+        #: For each gradient, its rows of the coefficients and their variance.
+        self.slots: list[tuple[slice, Any]] = [
+            (part[2], 1 / mass) for part, mass in zip(self._parts, self._masses, strict=True)
+        ]
         self.fan_in = sum((stop - start) * groups[g].mass for g, start, stop in layer.sources)
         #: Numbers held, and multiplications made, per example.
         self.size, self.work = width, n_rows * width
@@ -88,8 +90,9 @@ class ConvLinear:
         self._channels, window = int(self._source.offsets[1]), math.prod(layer.size)
         positions = () if layer.shared else (layer.n_nodes,)
         self.shapes = (*positions, window * self._channels, width), (*positions, width)
-        self.slots = [slice(None)]
         self.fan_in = window * self._source.mass
+        mass = self.fan_in if layer.shared else layer.degrees[:, :, None] * self._source.mass
+        self.slots: list[tuple[slice, Any]] = [(slice(None), 1 / mass)]
         self.size = layer.n_nodes * (width + window * self._channels)
         self.work = layer.n_nodes * width * window * self._channels
         self._transposes: dict[int, Matrix] = {}  # By batch size.

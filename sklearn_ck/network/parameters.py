@@ -54,6 +54,10 @@ class Slot(NamedTuple):
 
     array: int
     rows: slice
+    #: η/η′: one number, or one per position of unshared filters.
+    step: Any
+    #: The penalties' gradient is this multiple of the parameters.
+    decay: float = 0.0
 
     def of(self, parameters: Parameters) -> Array:
         """Return a view of them."""
@@ -82,6 +86,8 @@ class Gradient(NamedTuple):
             )
             target[used] += inputs.T @ (factor * scale * deltas)
         elif inputs.ndim == 3:
-            target += inputs.swapaxes(1, 2) @ (factor * scale * deltas)
+            target += inputs.swapaxes(1, 2) @ np.multiply(
+                factor * scale, deltas, dtype=deltas.dtype
+            )
         else:
             add_outer(target, factor * scale, inputs, deltas)

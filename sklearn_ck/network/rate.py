@@ -1,9 +1,9 @@
 """The automatic learning rate."""
 
-import numpy as np
-from scipy import linalg
+import math
 
-from .._base.threads import one_blas_thread
+import numpy as np
+
 from ..losses import SquaredError
 from .descent import Descent
 from .examples import Examples
@@ -17,6 +17,14 @@ _STEADY_ROWS = 8
 
 #: The ‖h‖² that the automatic rate expects: the hidden layers' curvature grows with it.
 _EXPECTED_SQUARED_NORM = 3.0
+
+#: With k independent outputs ‖h‖² grows as k, but they pull in different directions, so its largest
+#: part grows by about this power of k.
+_OUTPUTS_POWER = 1 / 3
+
+#: An Adam step moves a weight by this share of its size times `Loss.boldness`, in batches of at
+#: least so many rows.
+_ADAM_SHARE, _ADAM_BATCH = 0.035, 256
 
 #: Targets c times as large grow each of three layers by c^(1/3), so curvature by this power of c².
 _GROWTH = 2 / 3
@@ -35,25 +43,32 @@ def automatic_rate(
     `zero_loss` is the loss of predicting zero.
     """
     network, settings = descent.network, descent.settings
-    X, _, weights = probe.take(probe.rows)
-    features = network.outputs(descent.parameters, X, predict=False).astype(np.float64)
-    features *= np.sqrt(weights / weights.sum() / network.n_components)[:, None]
-    with one_blas_thread():
-        tall = len(features) > network.n_components
-        spectrum = linalg.eigvalsh(features.T @ features if tall else features @ features.T)
+    if settings.solver == "adam":
+        return descent.loss.boldness * _adam_rate(network.widths, settings.batch_size)
+    weights, k = probe.weights[probe.rows], probe.code.n_outputs
+    spectrum = network.kernel_spectrum(
+        descent.parameters, probe.X[probe.rows], weights / weights.sum()
+    )
     noise = (spectrum.sum() - spectrum[-1]) * weight_spread / settings.batch_size
-    # Per unit of η′/max width, the prediction layer is r times as curved as the kernel, and a
-    # hidden layer about fan-in·‖W_pred‖² times, where ‖W_pred‖² = ‖h‖²/r.
-    r = network.n_components
     squared_norm = _EXPECTED_SQUARED_NORM
     if isinstance(descent.loss, SquaredError):
-        squared_norm *= max(zero_loss / probe.code.n_outputs, 1) ** _GROWTH
-    prediction = squared_norm / r + (not settings.zero_prediction_layer)
-    layers = r + (settings.train == "all") * network.fan_in * prediction
-    curvature = max(
-        spectrum[-1] / descent.loss.boldness + noise / _NOISE_BOLDNESS, _LEAST_CURVATURE
+        squared_norm *= max(zero_loss / k, 1) ** _GROWTH
+    if not probe.code.multiclass:  # Independent outputs all pull on the same hidden layers.
+        squared_norm *= k**_OUTPUTS_POWER
+    # Momentum adds up the noise of 1/(1 − μ) steps, but it damps the top direction's swings.
+    steps = 1 / (1 - settings.momentum)
+    curvature = (
+        math.sqrt(steps) * spectrum[-1] / descent.loss.boldness + steps * noise / _NOISE_BOLDNESS
     )
-    return float(max(network.widths) / (curvature * layers + 2 * settings.norm_penalty * r))
+    curvature = max(curvature, _LEAST_CURVATURE)
+    curvature *= network.curvature(squared_norm, settings.zero_prediction_layer)
+    slots = network.slots(settings.norm_penalty, settings.weight_decay)
+    return float(1 / (curvature + max(np.max(slot.step) * slot.decay for slot in slots)))
+
+
+def _adam_rate(widths: tuple[int, ...], batch_size: int) -> float:
+    """Return a share of the smallest weights' size, which grows as a batch's noise falls."""
+    return _ADAM_SHARE * math.sqrt(min(batch_size, _ADAM_BATCH) / _ADAM_BATCH / max(widths))
 
 
 def short_call_factor(settings: Settings, n_rows: int) -> float:

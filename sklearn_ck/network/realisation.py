@@ -6,11 +6,13 @@ import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
-from .._base.checks import check_int, one_or_each
+from .._base.checks import check_int, is_auto, one_or_each
 from .._base.inputs import numbers_per_row
 from .._base.memory import keep_freed_pages, require_memory, slices
 from .._base.threads import one_blas_thread
@@ -19,7 +21,9 @@ from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Dense, Layer
 from .blas import product, product_with_transpose
 from .layers import ConvLinear, Deltas, DenseLinear, Group
+from .network import Network
 from .parameters import FlatParameters, Gradient, Parameters, Slot
+from .parametrizations import PARAMETRIZATIONS
 
 #: Rows are taken in blocks whose values come to about this many numbers.
 _BLOCK = 2**19
@@ -29,17 +33,25 @@ _BLOCK = 2**19
 _THREADED_WORK = 2**18
 
 #: The number of the prediction layer's slot.
-PREDICTION = 0
+_PREDICTION = 0
+
+#: A neuron whose range is under this share of its layer's widest is dead or saturated.
+_LIFELESS = 1e-4
 
 
-class Realisation:
+class Realisation(Network):
     """The network of an architecture, for given widths and rows of `n_features`.
 
     If it is `frozen`, only its prediction layer has a gradient.
     """
 
     def __init__(
-        self, architecture: Architecture, width: Any, n_features: int, frozen: bool = False
+        self,
+        architecture: Architecture,
+        width: Any,
+        n_features: int,
+        parametrization: str = "paper",
+        frozen: bool = False,
     ) -> None:
         self.architecture, self.frozen, wiring = architecture, frozen, architecture.wiring
         self.widths = layer_widths(architecture, width)
@@ -58,16 +70,61 @@ class Realisation:
         self._scale = groups[wiring.output].scale
         #: r of the representation layer.
         self.n_components = self.widths[wiring.output]
-        #: The expected squared norm of what a node reads, summed over the layers.
-        self.fan_in = sum(linear.fan_in for linear in self._linears)
+        self.parametrization = PARAMETRIZATIONS[parametrization](
+            self.n_components, max(self.widths)
+        )
         self._size = sum(linear.size for linear in self._linears)
-        n_layers = len(self._linears)
-        self.slots, self._first_slots = [Slot(n_layers, slice(None))], []
-        for i, linear in enumerate(self._linears):
-            self._first_slots.append(len(self.slots))
-            self.slots += [Slot(i, rows) for rows in linear.slots]
-            self.slots += [Slot(n_layers + 1 + i, slice(None))] * bool(architecture.biases[i])
+        counts = [
+            len(a.slots) + (beta > 0)
+            for a, beta in zip(self._linears, architecture.biases, strict=True)
+        ]
+        self._first_slots = list(accumulate(counts, initial=_PREDICTION + 1))
         keep_freed_pages()
+
+    def slots(self, norm_penalty: float, weight_decay: float) -> list[Slot]:
+        n_layers, (step, prediction_step, _) = len(self._linears), self.parametrization
+        decay = 2 * norm_penalty * self.n_components + weight_decay
+        slots = [Slot(n_layers, slice(None), prediction_step, decay)]
+        for i, (linear, beta) in enumerate(
+            zip(self._linears, self.architecture.biases, strict=True)
+        ):
+            slots += [Slot(i, rows, step((1 - beta) * v), weight_decay) for rows, v in linear.slots]
+            slots += [Slot(n_layers + 1 + i, slice(None), step(beta))] * (beta > 0)
+        return slots
+
+    def penalties(
+        self, parameters: Parameters, norm_penalty: float, weight_decay: float
+    ) -> tuple[float, float]:
+        def times_squares(factor: float, arrays: list[Array]) -> float:
+            return factor * sum(float(np.square(a).sum()) for a in arrays) if factor else 0.0
+
+        coefs = parameters.coefs
+        return (
+            times_squares(norm_penalty * self.n_components, coefs[-1:]),
+            times_squares(weight_decay / 2, coefs[-1:] if self.frozen else coefs),
+        )
+
+    def curvature(self, squared_norm: float, zero_prediction: bool) -> float:
+        # Per unit of its step, the prediction layer is r times as curved as the kernel, and a
+        # hidden layer about fan-in·‖W_pred‖² times, where ‖W_pred‖² = ‖h‖²/r.
+        r, (step, prediction_step, variance) = self.n_components, self.parametrization
+        prediction = squared_norm / r + r * variance * (not zero_prediction)
+        hidden = sum(linear.fan_in * step(1 / linear.fan_in) for linear in self._linears)
+        return r * prediction_step + (not self.frozen) * hidden * prediction
+
+    def kernel_spectrum(self, parameters: Parameters, X: Matrix, shares: Array) -> Array:
+        features = self.outputs(parameters, X, predict=False).astype(np.float64)
+        features *= np.sqrt(shares / self.n_components)[:, None]
+        with one_blas_thread():
+            tall = len(features) > features.shape[1]
+            return linalg.eigvalsh(features.T @ features if tall else features @ features.T)
+
+    def live_neurons(self, parameters: Parameters, X: Matrix) -> Array:
+        tape: list[Any] = []
+        X = X[: self._rows_at_once(X)]
+        self.represent(parameters, self.embed(X, parameters.dtype), tape)
+        ranges = [np.ptp(value.reshape(-1, self.widths[i]), axis=0) for i, _, _, value in tape]
+        return np.array([np.count_nonzero(each > _LIFELESS * each.max()) for each in ranges])
 
     def require_memory(self, dtype: Any, n_outputs: int, copies: int, batch_size: int) -> None:
         """Refuse a network of which `copies` of the weights and one batch do not fit."""
@@ -92,21 +149,24 @@ class Realisation:
             np.multiply(rng.standard_normal(coefs.shape), deviations, out=coefs)
             intercepts += math.sqrt(beta) * rng.standard_normal(intercepts.shape)
         if not zero_prediction:
-            parameters.coefs[-1] += rng.normal(
-                0, self.n_components**-0.5, parameters.coefs[-1].shape
-            )
+            deviation = math.sqrt(self.parametrization.prediction_variance)
+            parameters.coefs[-1] += rng.normal(0, deviation, parameters.coefs[-1].shape)
         return parameters
 
     def embed(self, X: Matrix, dtype: Any) -> Matrix:
         """Return the input neurons' values."""
         return self.embedding(X).astype(dtype, copy=False)
 
-    def rows_per_block(self, X: Matrix, forward: bool = True) -> int:
-        """Return how many rows to embed, and perhaps to send `forward`, at a time."""
-        return max(_BLOCK // (numbers_per_row(X) + max(forward * self._size, 64)), 16)
+    def inputs(self, X: Matrix, rows: Array, dtype: Any) -> Matrix:
+        return self.embed(X[rows], dtype)
+
+    def scores(self, parameters: Parameters, X: Matrix, rows: Array) -> Array:
+        return self.outputs(parameters, X[rows], predict=True)
+
+    def rows_per_block(self, X: Matrix) -> int:
+        return max(_BLOCK // (numbers_per_row(X) + 64), 16)
 
     def threads(self) -> AbstractContextManager[Any]:
-        """Return the context in which to run this network."""
         work = max(linear.work for linear in self._linears)
         return one_blas_thread() if work <= _THREADED_WORK else nullcontext()
 
@@ -128,7 +188,6 @@ class Realisation:
         return values[self._output]
 
     def forward(self, parameters: Parameters, inputs: Matrix) -> tuple[Array, list[Any]]:
-        """Return the scores, and a tape for `backward`."""
         tape: list[Any] = []
         top = self.represent(parameters, inputs, tape)
         return product(top, parameters.coefs[-1], self._scale), [*tape, top]
@@ -136,16 +195,12 @@ class Realisation:
     def backward(
         self, parameters: Parameters, tape: list[Any], by_score: Array
     ) -> Iterator[Gradient]:
-        """Yield the gradient of each of the `slots`, given ∂loss/∂scores.
-
-        Each comes when its parameters have been read for the last time, so they may move at once.
-        """
         *layers, top = tape
         coefs, deltas = parameters.coefs, Deltas(self._gains)
         if not self.frozen:
             gain = self._gains[self._output]
             deltas[self._output] = product_with_transpose(by_score, coefs[-1], gain)
-        yield Gradient(PREDICTION, self._scale, top, by_score)
+        yield Gradient(_PREDICTION, self._scale, top, by_score)
         for i, read, z, value in () if self.frozen else reversed(layers):
             delta, derivative = deltas.pop(i), self.architecture.sigmas[i].shape.derivative
             assert derivative is not None
@@ -162,7 +217,7 @@ class Realisation:
         shape = (X.shape[0], parameters.coefs[-1].shape[1] if predict else self.n_components)
         remedy = "Pass fewer rows at a time."
         require_memory(math.prod(shape) * dtype.itemsize, f"A result of shape {shape}", remedy)
-        result, size = np.empty(shape, dtype), self.rows_per_block(X)
+        result, size = np.empty(shape, dtype), self._rows_at_once(X)
         with self.threads():
             for rows in slices(X.shape[0], size):
                 top = self.represent(parameters, self.embed(X[rows], dtype))
@@ -171,6 +226,15 @@ class Realisation:
                 else:
                     np.multiply(top, self._scale, out=result[rows])
         return result
+
+    def numbers_per_gradient(self) -> int:
+        """Return how many numbers one row's own gradients take, where they are not factors."""
+        filters = [math.prod(a.shapes[0][-2:]) for a in self._linears if isinstance(a, ConvLinear)]
+        return self._size + max(filters, default=0)
+
+    def _rows_at_once(self, X: Matrix) -> int:
+        """Return how many rows to send through the layers at a time."""
+        return max(_BLOCK // (numbers_per_row(X) + max(self._size, 64)), 16)
 
     def _shapes(self, n_outputs: int) -> list[tuple[int, ...]]:
         coefs, intercepts = zip(*(linear.shapes for linear in self._linears), strict=True)
@@ -184,11 +248,22 @@ def layer_widths(architecture: Architecture, width: Any) -> tuple[int, ...]:
     enough to lose little of them. The layers that learn are narrow, which is faster.
     """
     layers = architecture.wiring.layers
-    if isinstance(width, str) and width == "auto":
+    if is_auto(width):
         return tuple(map(_automatic_width, layers))
     return one_or_each(
         "width", width, len(layers), "layer", partial(check_int, "width", high=2**31)
     )
+
+
+def automatic_parametrization(architecture: Architecture, n_features: int) -> str:
+    """Return "paper", unless a first layer that it would hardly move loses part of the rows."""
+    first = [
+        layer
+        for i, layer in enumerate(architecture.wiring.layers)
+        if architecture.wiring.depths[i] == 1
+    ]
+    n_neurons = sum(layer.n_nodes * _automatic_width(layer) for layer in first)
+    return "mean_field" if n_features > n_neurons else "paper"
 
 
 def _automatic_width(layer: Layer) -> int:

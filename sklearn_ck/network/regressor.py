@@ -6,24 +6,26 @@ from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
+from sklearn.neural_network import MLPRegressor
 
 from .._base.checks import check_bool, invalid
 from .._base.inputs import check_estimator_rows, check_sample_weight
 from .._base.prediction import ScoreRegressor
 from .._base.state import all_or_nothing
 from .._base.targets import TargetCode, check_targets
-from .._base.types import MatrixLike, Seed
+from .._base.types import Matrix, MatrixLike, Seed
 from ..losses import REGRESSION_LOSSES
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
 from .examples import Examples
-from .skeleton_net import SkeletonNet
+from .skeleton_net import SkeletonNet, naming_validation
 
 
 class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
     """The network of a skeleton (Definition 2), trained by plain SGD (Algorithm 1).
 
-    It takes what `MLPRegressor` takes, and wants a scaler in front as that does.
+    It takes the data that `MLPRegressor` takes, and wants a scaler in front as that does; for the
+    arguments, see `from_mlp`.
 
     Parameters
     ----------
@@ -40,10 +42,14 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         As in `SkeletonNetClassifier`.
     n_iter_no_change, tol, warm_start, verbose, random_state
         As in `SkeletonNetClassifier`, but `tol` is 1e-4: a small loss still matters here.
+    parametrization, solver, momentum, weight_decay
+        As in `SkeletonNetClassifier`.
 
     Attributes
     ----------
     coefs_, intercepts_, widths_, n_outputs_, n_iter_, n_steps_, t_, learning_rate_
+        As in `SkeletonNetClassifier`.
+    parametrization_, validation_loss_curve_
         As in `SkeletonNetClassifier`.
     loss_curve_, loss_, best_loss_, validation_scores_, best_validation_score_
         Likewise. Losses are on the scaled targets, and validation scores are R².
@@ -58,6 +64,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
     """
 
     _losses = REGRESSION_LOSSES
+    _mlp = MLPRegressor
 
     def __init__(
         self,
@@ -72,7 +79,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         loss: str = "squared_error",
         learning_rate: float | str = "auto",
         schedule: str = "auto",
-        batch_size: int = 32,
+        batch_size: int | str = 32,
         max_iter: int = 500,
         n_steps: int | None = None,
         zero_prediction_layer: bool = True,
@@ -88,6 +95,10 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         warm_start: bool = False,
         verbose: bool = False,
         random_state: Seed = None,
+        parametrization: str = "auto",
+        solver: str = "sgd",
+        momentum: float = 0.0,
+        weight_decay: float = 0.0,
     ) -> None:
         self.depth = depth
         self.activation = activation
@@ -115,9 +126,20 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
+        self.parametrization = parametrization
+        self.solver = solver
+        self.momentum = momentum
+        self.weight_decay = weight_decay
 
     def fit(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: MatrixLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> SkeletonNetRegressor:
         """Train the network. Ctrl-C ends training, and keeps the weights so far.
 
@@ -129,6 +151,9 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
             The targets.
         sample_weight : array-like of shape (n_samples,), optional
             Each row's weight in the mean loss.
+        X_val, y_val, sample_weight_val : array-like, optional
+            Validation rows, with their targets and weights. They are scored after each epoch, and
+            replace the split of `early_stopping`.
 
         Returns
         -------
@@ -136,7 +161,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
             This estimator.
         """
         with all_or_nothing(self):
-            self._fit(X, y, sample_weight, partial=False)
+            self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), partial=False)
         return self
 
     def partial_fit(
@@ -161,10 +186,12 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
             This estimator.
         """
         with all_or_nothing(self):
-            self._fit(X, y, sample_weight, partial=True)
+            self._fit(X, y, sample_weight, (None, None, None), partial=True)
         return self
 
-    def _fit(self, X: MatrixLike, y: Any, sample_weight: Any, partial: bool) -> None:
+    def _fit(
+        self, X: MatrixLike, y: Any, sample_weight: Any, val: tuple[Any, Any, Any], partial: bool
+    ) -> None:
         resumes, normalize = self._resumes(partial), check_bool("normalize_y", self.normalize_y)
         X = check_estimator_rows(self, X, reset=not resumes)
         targets = check_targets(y, X.shape[0])
@@ -172,7 +199,11 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         code = TargetCode.of(targets, weights, normalize)
         if resumes:
             code = self._resumed_code(code, weights.sum(), partial)
-        self._train(Examples.of(X, targets, code, weights), partial)
+        validation = None
+        if (rows := self._validation_rows(*val)) is not None:
+            with naming_validation():
+                validation = _validation_examples(rows, val[1], val[2], code)
+        self._train(Examples.of(X, targets, code, weights), validation, partial)
         self._keep_code(code)
 
     def _resumed_code(self, new: TargetCode, weight: float, partial: bool) -> TargetCode:
@@ -188,3 +219,12 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
             return self._code.merged(new, weight / (weight + self._state.weight_seen))
         # The weights mean nothing under another scaling, so keep it unless it is far off.
         return self._code if self._code.suits(new) else new
+
+
+def _validation_examples(X: Matrix, y: Any, sample_weight: Any, code: TargetCode) -> Examples:
+    targets = check_targets(y, X.shape[0])
+    examples = Examples.of(X, targets, code, check_sample_weight(sample_weight, len(targets)))
+    if targets[0].size != code.n_outputs or len(examples) < 2:
+        wanted = f"at least two rows with weight, of {code.n_outputs} outputs each"
+        raise ValueError(f"y has shape {targets.shape}: pass {wanted}.")
+    return examples

@@ -6,10 +6,11 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from .._base.memory import slices
-from .._base.targets import TargetCode
+from .._base.targets import LabelCode
 from .descent import Descent
 from .examples import Examples
 from .guard import Guard
+from .optimisers import Moments
 from .rate import automatic_rate, short_call_factor
 from .run_state import RunState
 from .schedule import Schedule
@@ -21,52 +22,57 @@ _PROBE_ROWS = 256
 #: A loss needs this much room below the largest float, to be summed over a block and to overshoot.
 _HEADROOM = 1e4
 
-#: A run that keeps this share of an untrained network's loss has learned next to nothing.
-_NOTHING_LEARNED = 0.9
-
-#: Standardised targets give a loss of about 1 an output, so above this they are plainly unscaled.
-_LARGE_LOSS = 100
-
 
 class Run:
     """Trains on `data`. It goes on from the `state` of earlier calls if it `streams`."""
 
-    def __init__(self, descent: Descent, data: Examples, state: RunState, streams: bool) -> None:
+    def __init__(
+        self,
+        descent: Descent,
+        data: Examples,
+        validation: Examples | None,
+        state: RunState,
+        streams: bool,
+    ) -> None:
         self.descent, self._streams = descent, streams
         self._settings = settings = descent.settings
         if not streams:
             state = RunState(state.seed, state.initial, state.normalize_y)
-        seen = state.weight_seen + data.total_weight, state.rows_seen + len(data)
-        validation = None
-        if settings.early_stopping:  # A warm start on the same rows holds the same ones out.
-            splitter = np.random.default_rng([state.seed, 0, 2])
+        if state.stepping != settings.stepping:
+            state = replace(state, stepping=settings.stepping, full_rate=None, moments=((), 0))
+        descent.optimiser.remember(Moments(*state.moments))
+        seen, held_out = (state.weight_seen + data.total_weight, state.rows_seen + len(data)), None
+        if settings.early_stopping and validation is None:
+            splitter = np.random.default_rng([state.seed, 0, 2])  # A warm start splits alike.
             data, validation = data.split(settings.validation_fraction, splitter)
-        held_out = None if validation is None else validation.rows
+            held_out = validation.rows
         self._state = replace(state, weight_seen=seen[0], rows_seen=seen[1], held_out=held_out)
-        self._data, probe = data, data.sample(_PROBE_ROWS, descent.rng)
+        self.data, self._probe = data, data.sample(_PROBE_ROWS, descent.rng)
         self._mean_weight = seen[0] / seen[1] if streams else data.total_weight / len(data)
 
-        zero_loss, spread = self._survey(data)
-        on_probe = zero_loss if probe is data else self._survey(probe)[0]
-        self._reference = max(zero_loss, on_probe, state.reference_loss)
-        self.guard = Guard(descent, data, probe, self._reference, streams)
+        self._zero_loss, spread = self._survey(data)
+        on_probe = self._zero_loss if self._probe is data else self._survey(self._probe)[0]
+        self.reference = max(self._zero_loss, on_probe, state.reference_loss)
+        self.guard = Guard(descent, data, self._probe, self.reference, streams)
         self.selection = Selection(descent, data, validation)
 
         n_batches = -(-len(data) // settings.batch_size)
-        rate = self._inherited_rate() or settings.learning_rate
-        rate = rate or automatic_rate(descent, probe, spread if n_batches > 1 else 1, zero_loss)
+        self._spread = spread if n_batches > 1 else 1
+        rate = self._inherited_rate() or settings.learning_rate or self.automatic_rate()
         self._factor = short_call_factor(settings, len(data))
-        self.schedule = Schedule(settings, self._factor * rate, n_batches, self._reference)
+        self.schedule = Schedule(
+            settings, self._factor * rate, n_batches, self.reference, self._plateau()
+        )
         steps = settings.n_steps
         self._n_epochs = settings.max_iter if steps is None else -(-steps // n_batches)
         self.losses: list[float] = []
-        self._converged = False
+        self.converged = False
 
     def train(self) -> None:
         """Train until the settings say to stop."""
         bar = tqdm(total=self._n_epochs, unit="epoch", disable=not self._settings.verbose)
         with bar, np.errstate(all="ignore"), self.descent.network.threads():
-            while not self._converged and len(self.losses) < self._n_epochs:
+            while not self.converged and len(self.losses) < self._n_epochs:
                 if self._epoch():
                     bar.set_postfix(loss=self.losses[-1], rate=self.schedule.rate, refresh=False)
                     bar.update()
@@ -74,43 +80,45 @@ class Run:
     @property
     def state(self) -> RunState:
         """What the next call needs."""
-        reference = max(self._reference, 0 if self._streams else self.guard.initial_loss)
+        reference = max(self.reference, 0 if self._streams else self.guard.initial_loss)
         return replace(
             self._state,
             requested_rate=self._settings.learning_rate,
             full_rate=self.schedule.rate / self._factor,
             reference_loss=reference,
+            moments=(self.descent.optimiser.moments.sums, self.descent.optimiser.moments.n_steps),
+            frozen=self._settings.train == "last_layer",
         )
 
-    def complaint(self) -> str | None:
-        """Return what is wrong with a run that was meant to converge."""
-        code, stuck = self._data.code, _NOTHING_LEARNED * self._reference
-        if isinstance(code, TargetCode) and self.losses[-1] > stuck > _LARGE_LOSS * code.n_outputs:
-            return (
-                "The network learned next to nothing of targets this large: pass normalize_y=True."
-            )
-        if self._converged:
-            return None
-        return f"Training did not converge within max_iter={self._n_epochs} epochs: raise max_iter."
+    def automatic_rate(self) -> float:
+        """Return the rate that suits the present parameters."""
+        return automatic_rate(self.descent, self._probe, self._spread, self._zero_loss)
 
     def _epoch(self) -> bool:
         """Try one epoch. Return whether it stands."""
         descent, settings, schedule = self.descent, self._settings, self.schedule
         start, counts = descent.parameters.copy(), (descent.n_steps, descent.n_rows)
         limit = None if settings.n_steps is None else settings.n_steps - descent.n_steps
-        loss = descent.epoch(self._data, schedule.rate, self._mean_weight, limit)
+        loss = descent.epoch(self.data, schedule.rate, self._mean_weight, limit)
         number = len(self.losses) + 1
-        if self.guard.accepts_epoch(loss, start):
+        if self.guard.accepts_epoch(number, loss, start):
             last = number == self._n_epochs
-            stalled = not last and schedule.update(loss) and settings.stops_on_loss
+            stalled = not last and schedule.update(loss, descent.decay) and settings.stops_on_loss
             if not (last or stalled) or self.guard.accepts_end(schedule.rate):
                 self.losses.append(loss)
-                self._converged = self.selection.judge() or stalled
+                self.converged = self.selection.judge() or stalled
                 return True
         descent.n_steps, descent.n_rows = counts
         self.guard.roll_back(number, schedule.rate)
         schedule.halve()
         return False
+
+    def _plateau(self) -> float:
+        """Return a constant's loss, where the network has features or rare labels to find."""
+        multilabel = isinstance(self.data.code, LabelCode) and self.data.code.multilabel
+        if self._settings.parametrization != "mean_field" and not multilabel:
+            return 0.0
+        return self.descent.loss.of_constant(*self._probe.take(self._probe.rows))
 
     def _inherited_rate(self) -> float | None:
         """Return the rate at which a stream left off, unless the user now asks for another."""
@@ -123,7 +131,7 @@ class Run:
         loss = spread = 0.0
         for part in slices(len(data), 2**16 // data.code.n_outputs):
             rows = data.rows[part]
-            targets, weights = data.code.encode(data.y[rows]), data.weights[rows]
+            targets, weights = data.take(rows)
             with np.errstate(over="ignore"):
                 loss += (self.descent.loss.value(np.zeros_like(targets), targets) * weights).sum()
             spread += np.square(weights / self._mean_weight).sum()

@@ -26,3 +26,9 @@ class RunState(Versioned):
     reference_loss: float = 0.0
     #: The rows that the last call held out for early stopping.
     held_out: Array | None = None
+    #: The last call's solver, parametrization and momentum, under which alone its rate and its
+    #: optimiser's `Moments` mean anything.
+    stepping: tuple[str, str, float] = ("sgd", "paper", 0.0)
+    moments: tuple[tuple[Array, ...], int] = ((), 0)
+    #: Whether it kept the hidden layers still.
+    frozen: bool = False

@@ -8,11 +8,13 @@ from .parameters import FlatParameters
 
 
 class Selection:
-    """Judges the end of each epoch, by the `validation` rows or else by the training `data`."""
+    """Judges each epoch's end, by the `validation` rows under early stopping, else by `data`."""
 
     def __init__(self, descent: Descent, data: Examples, validation: Examples | None) -> None:
         self._descent, self._data, self._validation = descent, data, validation
+        #: Each epoch's, on the validation rows.
         self.scores: list[float] = []
+        self.losses: list[float] = []
         self._chosen: FlatParameters | None = None
         # A score, and the negated loss to break its ties.
         self._merit, self._unimproved = (-math.inf, -math.inf), 0
@@ -25,15 +27,15 @@ class Selection:
     def judge(self) -> bool:
         """Keep the epoch's parameters if they are the best. Return whether to stop early."""
         descent, settings = self._descent, self._descent.settings
-        if self._validation is None and settings.iterate != "best":
-            return False
-        parameters = descent.average()
-        if self._validation is None:
-            score, loss = 0.0, descent.objective(self._data, parameters)
-        else:
-            score, loss = descent.validate(self._validation, parameters)
+        if self._validation is not None:
+            score, loss = descent.validate(self._validation, descent.average())
             self.scores.append(score)
+            self.losses.append(loss)
+        if not settings.early_stopping:
+            if settings.iterate != "best":
+                return False
+            score, loss = 0.0, descent.objective(self._data, descent.parameters)
         self._unimproved = 0 if score > self._merit[0] + settings.tol else self._unimproved + 1
         if (score, -loss) > self._merit:
-            self._chosen, self._merit = parameters.copy(), (score, -loss)
+            self._chosen, self._merit = descent.average().copy(), (score, -loss)
         return settings.early_stopping and self._unimproved >= settings.n_iter_no_change

@@ -14,7 +14,12 @@ from .._base.checks import (
     check_real_or_auto,
     check_verbose,
     invalid,
+    is_auto,
 )
+from .mlp import refuse_mlp_values
+from .parametrizations import PARAMETRIZATIONS
+
+_BATCH_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -39,10 +44,16 @@ class Settings:
     n_iter_no_change: float
     tol: float
     verbose: bool
+    #: None is "auto", where that may differ from "paper".
+    parametrization: str | None
+    solver: str
+    momentum: float
+    weight_decay: float
 
     @classmethod
     def of(cls, model: Any) -> Settings:
         """Check the arguments that a network holds."""
+        refuse_mlp_values(model)
         rate = check_real_or_auto("learning_rate", model.learning_rate)
         n_steps = None if model.n_steps is None else check_int("n_steps", model.n_steps)
         early_stopping = check_bool("early_stopping", model.early_stopping)
@@ -54,12 +65,21 @@ class Settings:
         )
         patience = model.n_iter_no_change
         endless = isinstance(patience, float) and patience == math.inf
+        solver = check_choice("solver", model.solver, ("sgd", "adam"))
+        momentum = check_real("momentum", model.momentum, 0, 1, closed=True)
+        if momentum and solver == "adam":
+            raise invalid(
+                "momentum", momentum, "0, or solver='sgd': Adam has a momentum of its own"
+            )
+        name = check_choice("parametrization", model.parametrization, ("auto", *PARAMETRIZATIONS))
+        free = rate is None and n_steps is None and is_auto(model.width) and solver == "sgd"
+        batch_size = _BATCH_SIZE if is_auto(model.batch_size) else model.batch_size
         return cls(
             partial=False,
             loss=check_choice("loss", model.loss, model._losses),
             learning_rate=rate,
             adaptive=adaptive,
-            batch_size=check_int("batch_size", model.batch_size),
+            batch_size=check_int("batch_size", batch_size),
             max_iter=check_int("max_iter", model.max_iter),
             n_steps=n_steps,
             zero_prediction_layer=check_bool("zero_prediction_layer", model.zero_prediction_layer),
@@ -72,12 +92,21 @@ class Settings:
             n_iter_no_change=patience if endless else check_int("n_iter_no_change", patience),
             tol=check_real("tol", model.tol, closed=True),
             verbose=check_verbose(model.verbose),
+            parametrization=name if name != "auto" else None if free else "paper",
+            solver=solver,
+            momentum=momentum,
+            weight_decay=check_real("weight_decay", model.weight_decay, closed=True),
         )
 
     @property
     def stops_on_loss(self) -> bool:
         """Whether a stall in the training loss ends training."""
         return self.n_steps is None and not self.early_stopping
+
+    @property
+    def stepping(self) -> tuple[str, str, float]:
+        """What gives a rate its meaning."""
+        return self.solver, self.parametrization or "auto", self.momentum
 
     def for_one_pass(self) -> Settings:
         """Return the settings of `partial_fit`, which has no epochs to choose among."""

@@ -10,7 +10,8 @@ from .._base.inputs import check_estimator_rows, check_seed
 from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.kernels import ConjugateKernel
-from ..skeleton.architecture import ARGUMENTS, Architecture
+from ..skeleton.architecture import ARGUMENTS, Architecture, depth_of
+from .network import Network
 from .parameters import Parameters
 from .realisation import Realisation
 
@@ -30,18 +31,16 @@ class SkeletonModel(Versioned, BaseEstimator):
             A new kernel with this estimator's arguments, whether it is fitted or not.
         """
         Architecture.of(self)
-        return clone(ConjugateKernel(**{name: getattr(self, name) for name in ARGUMENTS}))
+        arguments = {name: getattr(self, name) for name in ARGUMENTS} | {"depth": depth_of(self)}
+        return clone(ConjugateKernel(**arguments))
 
-    def _requested_network(self, X: Matrix, frozen: bool = False) -> Realisation:
-        """Return the network that the arguments ask for now."""
-        return Realisation(Architecture.of(self), self.width, X.shape[1], frozen)
-
-    def _keep_network(self, network: Realisation) -> None:
+    def _keep_network(self, network: Network) -> None:
         """Record the architecture, so that later changes of the arguments alter no prediction."""
         self._kernel, self.widths_ = self.conjugate_kernel(), network.widths
 
-    def _fitted_network(self) -> Realisation:
-        return Realisation(Architecture.of(self._kernel), self.widths_, self.n_features_in_)
+    def _fitted_network(self, parametrization: str = "paper", frozen: bool = False) -> Realisation:
+        architecture = Architecture.of(self._kernel)
+        return Realisation(architecture, self.widths_, self.n_features_in_, parametrization, frozen)
 
     def _outputs(self, rows: Matrix, parameters: Parameters, predict: bool) -> Array:
         with np.errstate(all="ignore"):

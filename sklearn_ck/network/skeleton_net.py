@@ -1,111 +1,126 @@
 """What the classifier and the regressor share: starting, continuing and recording a run."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from .._base.checks import check_bool, check_choice
-from .._base.inputs import check_rows
-from .._base.memory import require_gram_result
+from .._base.checks import check_bool, invalid
+from .._base.inputs import check_estimator_rows
 from .._base.state import State
-from .._base.types import Array, MatrixLike
+from .._base.types import Matrix
+from ..kernel.kernels import ConjugateKernel
 from ..losses import make_loss
 from ..skeleton.architecture import ARGUMENTS, Architecture
 from .descent import Descent
+from .diagnosis import complaint, habitual_rate
 from .examples import Examples
+from .fitted_net import FittedNet
+from .mlp import TRANSLATIONS, nearest_arguments
 from .parameters import FlatParameters, Parameters
-from .realisation import Realisation
+from .realisation import Realisation, automatic_parametrization
 from .run import Run
 from .run_state import RunState
 from .settings import Settings
-from .skeleton_model import SkeletonModel, working_dtype
+from .skeleton_model import working_dtype
 from .supervision import IS_SUPERVISED
 
-#: The current, initial, safe, best, averaged and previous weights, and room to draw them.
-_COPIES = 8
+#: The current, initial, safe, best, averaged and previous parameters, their moments, and room.
+_COPIES = 12
 
 
-class SkeletonNet(SkeletonModel):
+class SkeletonNet(FittedNet):
     """A network that is trained by Algorithm 1."""
 
     loss: str
     warm_start: bool
     _losses: tuple[str, ...]
 
-    coefs_: list[Array]
-    intercepts_: list[Array]
     loss_curve_: list[float]
     learning_rate_: float
     n_steps_: int
     t_: int
     best_loss_: float
-    _state: RunState
     _code: Any
+    _mlp: type
 
-    def representation(self, X: MatrixLike, at: str = "trained") -> Array:
-        """Return R_x(W), the values of the last hidden layer.
+    @classmethod
+    def from_mlp(cls, mlp: Any) -> Any:
+        """Return the unfitted network nearest to a scikit-learn MLP's arguments.
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
-        at : {"trained", "init"}, default="trained"
-            Which weights to use.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, r)
-            A row of mean square about 1 for each row.
-        """
-        return self._outputs(self._checked(X), self._parameters(at), predict=False)
-
-    def empirical_kernel(
-        self, X: MatrixLike, Y: MatrixLike | None = None, at: str = "trained"
-    ) -> Array:
-        """Return ⟨R_x, R_y⟩/r, which at W₀ approaches ``conjugate_kernel()`` as the width grows.
+        It warns of any argument that it cannot honour. Fitted weights are not carried over.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n, n_features)
-            The left rows.
-        Y : {array-like, sparse matrix} of shape (m, n_features), optional
-            The right rows; `X` if not given.
-        at : {"trained", "init"}, default="trained"
-            Which weights to use.
+        mlp : MLPClassifier or MLPRegressor
+            Of the same kind as this class.
 
         Returns
         -------
-        ndarray of shape (n, m)
-            The Gram matrix.
+        SkeletonNetClassifier or SkeletonNetRegressor
+            A network of the same layers, solver, batches and limits.
+
+        Examples
+        --------
+        >>> from sklearn.neural_network import MLPClassifier
+        >>> from sklearn_ck import SkeletonNetClassifier
+        >>> network = SkeletonNetClassifier.from_mlp(MLPClassifier((64, 32)))
+        >>> network.width, network.solver
+        ((64, 32), 'adam')
         """
-        check_is_fitted(self)
-        n, m = (check_rows(rows).shape[0] for rows in (X, X if Y is None else Y))
-        require_gram_result(n, m, "Pass fewer rows at a time.")
-        left = self.representation(X, at)
-        result = left @ (left if Y is None else self.representation(Y, at)).T
-        result /= left.shape[1]
-        return result
+        if not isinstance(mlp, cls._mlp):
+            raise invalid("mlp", mlp, f"an {cls._mlp.__name__}")
+        return cls(**nearest_arguments(mlp))
 
-    def _parameters(self, at: str = "trained") -> Parameters:
-        if check_choice("at", at, ("trained", "init")) == "init":
-            return Parameters(*self._state.initial)
-        return Parameters(self.coefs_, self.intercepts_)
+    def set_params(self, **params: Any) -> Any:
+        """Set the arguments. One that only an MLP has is refused with its translation.
 
-    def _scores(self, X: MatrixLike) -> Array:
-        return self._outputs(self._checked(X), self._parameters(), predict=True)
+        Parameters
+        ----------
+        **params : dict
+            The new values.
+
+        Returns
+        -------
+        estimator
+            This estimator.
+        """
+        for name in params.keys() & TRANSLATIONS.keys() - self.get_params(deep=False).keys():
+            raise ValueError(f"{name} is an MLP's argument: pass {TRANSLATIONS[name]}.")
+        return super().set_params(**params)
 
     def _resumes(self, partial: bool) -> bool:
         """Return whether this call continues from fitted weights."""
         return (check_bool("warm_start", self.warm_start) or partial) and hasattr(self, "coefs_")
 
-    def _train(self, data: Examples, partial: bool) -> None:
+    def _validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> Matrix | None:
+        """Return the checked `X_val`, if there is one."""
+        if X_val is None and y_val is None and weights is None:
+            return None
+        if X_val is None or y_val is None:
+            raise ValueError("Validation needs both X_val and y_val: pass both, or neither.")
+        return check_estimator_rows(self, X_val, reset=False, name="X_val")
+
+    def _train(self, data: Examples, validation: Examples | None, partial: bool) -> None:
         settings = Settings.of(self).for_one_pass() if partial else Settings.of(self)
-        network = self._requested_network(data.X, frozen=settings.train == "last_layer")
-        network.architecture.require_derivatives("a network")
-        if resumes := self._resumes(partial):
+        architecture, resumes = Architecture.of(self), self._resumes(partial)
+        architecture.require_derivatives("a network")
+        n_features, name = data.X.shape[1], settings.parametrization
+        if name is None:
+            name = (
+                self.parametrization_
+                if resumes
+                else automatic_parametrization(architecture, n_features)
+            )
+        settings, self.parametrization_ = replace(settings, parametrization=name), name
+        network = Realisation(
+            architecture, self.width, n_features, name, settings.train == "last_layer"
+        )
+        if resumes:
             self._require_same(network)
         else:
             self._initialise(network, data, settings)
@@ -113,8 +128,8 @@ class SkeletonNet(SkeletonModel):
         loss = make_loss(settings.loss, data.code.multiclass)
         descent = Descent(network, FlatParameters.pack(self._parameters()), loss, settings, rng)
         streams = partial and resumes
-        run = Run(descent, data, self._state, streams)
-        self._record(run, _finish(run, settings), streams)
+        run = Run(descent, data, validation, self._state, streams)
+        self._record(run, _finish(run, self._kernel, streams), streams)
 
     def _initialise(self, network: Realisation, data: Examples, settings: Settings) -> None:
         dtype, n_outputs = working_dtype(data.X), data.code.n_outputs
@@ -145,7 +160,8 @@ class SkeletonNet(SkeletonModel):
         losses, scores = run.losses or [run.guard.initial_loss], run.selection.scores
         self.loss_curve_, self.loss_ = self.loss_curve_ + run.losses, losses[-1]
         self.best_loss_ = min([*losses, self.best_loss_] if streams else losses)
-        self.validation_scores_ = scores if run.descent.settings.early_stopping else None
+        self.validation_scores_ = scores or None
+        self.validation_loss_curve_ = run.selection.losses or None
         self.best_validation_score_ = max(scores, default=None)
         self.n_iter_, self.learning_rate_ = len(run.losses), run.schedule.rate
         self.n_steps_, self.t_ = self.n_steps_ + run.descent.n_steps, self.t_ + run.descent.n_rows
@@ -153,7 +169,9 @@ class SkeletonNet(SkeletonModel):
 
     @staticmethod
     def _to_format_2(state: State) -> None:
+        state.update(parametrization="auto", solver="sgd", momentum=0.0, weight_decay=0.0)
         if "coefs_" in state:
+            state.update(parametrization_="paper", validation_loss_curve_=None)
             weight_seen, rows_seen = state.pop("_weight_seen")
             state["_state"] = RunState(
                 state.pop("_seed"),
@@ -165,11 +183,22 @@ class SkeletonNet(SkeletonModel):
                 full_rate=state.pop("_full_rate"),
                 reference_loss=state.pop("_reference_loss"),
                 held_out=state.pop("_held_out"),
+                frozen=state["train"] == "last_layer",
             )
 
 
-def _finish(run: Run, settings: Settings) -> Parameters:
-    """Train, and return the parameters to keep."""
+@contextmanager
+def naming_validation() -> Iterator[None]:
+    """Say that an error about y or the weights is about the validation rows'."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In y_val or sample_weight_val: {error}") from error
+
+
+def _finish(run: Run, kernel: ConjugateKernel, streams: bool) -> Parameters:
+    """Train, say what went wrong, and return the parameters to keep."""
+    settings = run.descent.settings
     try:
         run.train()
     except KeyboardInterrupt:
@@ -177,6 +206,9 @@ def _finish(run: Run, settings: Settings) -> Parameters:
             raise
         warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
         return run.guard.usable(run.selection.parameters)
-    if not (settings.partial or settings.n_steps) and (complaint := run.complaint()):
-        warnings.warn(complaint, ConvergenceWarning, stacklevel=5)
-    return run.selection.parameters
+    parameters, message = run.selection.parameters, None
+    if settings.n_steps is None and not streams:
+        message = habitual_rate(run) if settings.partial else complaint(run, parameters, kernel)
+    if message:
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+    return parameters

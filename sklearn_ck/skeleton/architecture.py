@@ -38,7 +38,7 @@ class Architecture:
     @classmethod
     def of(cls, model: Any) -> Architecture:
         """Check and resolve the `ARGUMENTS` that a kernel or a network holds."""
-        skeleton = _skeleton(model.depth, model.skeleton)
+        skeleton = _skeleton(depth_of(model), model.skeleton)
         layers = skeleton._wiring.layers
         fallback = one_or_each("activation", model.activation, len(layers), "layer", as_activation)
         return cls(
@@ -86,6 +86,14 @@ class Architecture:
     def embedder(self, n_features: int) -> Embedding:
         """Return the map from rows of `n_features` to the spheres."""
         return Embedding(self.embedding, np.array(self.length_scale), self.wiring, n_features)
+
+
+def depth_of(model: Any) -> Any:
+    """Return the `depth` argument, or a network's number of widths if nothing else tells."""
+    width: Any = getattr(model, "width", None)
+    if model.depth is None and model.skeleton is None and is_sequence(width) and len(width):
+        return None if len(width) == _DEFAULT_DEPTH else len(width)
+    return model.depth
 
 
 def _skeleton(depth: Any, skeleton: Any) -> Skeleton:

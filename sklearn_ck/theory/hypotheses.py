@@ -38,6 +38,13 @@ def covering_theorem(network: Any, architecture: Architecture, k: int | None) ->
     relu, loss = is_relu(architecture), Settings.of(network).loss
     if loss == "squared_error":
         raise invalid("loss", loss, "another: the theorems assume a Lipschitz loss")
+    settings = Settings.of(network)
+    paper = {"parametrization": "paper", "solver": "sgd", "momentum": 0, "weight_decay": 0}
+    for name, value in paper.items():
+        if getattr(settings, name) not in (value, None):  # None is "auto".
+            raise invalid(
+                name, getattr(network, name), f"{value!r}: the theorems are about Algorithm 1"
+            )
     if network.norm_penalty != 0:
         raise invalid("norm_penalty", network.norm_penalty, "0: the theorems assume no penalty")
     if getattr(network, "class_weight", None) is not None:

@@ -1,0 +1,101 @@
+"""Looking into a fitted network: its scores, its representation and its empirical kernels."""
+
+from .._base.checks import check_choice
+from .._base.memory import require_gram_result
+from .._base.types import Array, Matrix, MatrixLike
+from .parameters import Parameters
+from .run_state import RunState
+from .skeleton_model import SkeletonModel
+from .tangent import tangent_gram
+
+
+class FittedNet(SkeletonModel):
+    """What a network can tell once it has been trained."""
+
+    coefs_: list[Array]
+    intercepts_: list[Array]
+    parametrization_: str
+    _state: RunState
+
+    def representation(self, X: MatrixLike, at: str = "trained") -> Array:
+        """Return R_x(W), the values of the last hidden layer.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        at : {"trained", "init"}, default="trained"
+            Which weights to use.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, r)
+            A row of mean square about 1 for each row.
+        """
+        return self._outputs(self._checked(X), self._parameters(at), predict=False)
+
+    def empirical_kernel(
+        self, X: MatrixLike, Y: MatrixLike | None = None, at: str = "trained"
+    ) -> Array:
+        """Return ⟨R_x, R_y⟩/r, which at W₀ approaches ``conjugate_kernel()`` as the width grows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n, n_features)
+            The left rows.
+        Y : {array-like, sparse matrix} of shape (m, n_features), optional
+            The right rows; `X` if not given.
+        at : {"trained", "init"}, default="trained"
+            Which weights to use.
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+            The Gram matrix.
+        """
+        rows, parameters = self._checked_pair(X, Y), self._parameters(at)
+        left = self._outputs(rows[0], parameters, predict=False)
+        result = left @ (left if Y is None else self._outputs(rows[1], parameters, predict=False)).T
+        result /= len(parameters.coefs[-1])
+        return result
+
+    def empirical_tangent_kernel(
+        self, X: MatrixLike, Y: MatrixLike | None = None, at: str = "trained"
+    ) -> Array:
+        """Return the kernel by which a small step of SGD moves the outputs.
+
+        It is the sum over the weights of (step / η′)·∂f(x)/∂w·∂f(y)/∂w, averaged over the outputs.
+        Under ``parametrization="tangent"`` and a random prediction layer, it approaches
+        `NeuralTangentKernel` as the width grows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n, n_features)
+            The left rows.
+        Y : {array-like, sparse matrix} of shape (m, n_features), optional
+            The right rows; `X` if not given.
+        at : {"trained", "init"}, default="trained"
+            Which weights to use.
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+            The Gram matrix.
+        """
+        rows = self._checked_pair(X, Y)
+        network = self._fitted_network(self.parametrization_, self._state.frozen)
+        return tangent_gram(network, self._parameters(at), *rows)
+
+    def _checked_pair(self, X: MatrixLike, Y: MatrixLike | None) -> tuple[Matrix, Matrix]:
+        left = self._checked(X)
+        right = left if Y is None else self._checked(Y)
+        require_gram_result(left.shape[0], right.shape[0], "Pass fewer rows at a time.")
+        return left, right
+
+    def _parameters(self, at: str = "trained") -> Parameters:
+        if check_choice("at", at, ("trained", "init")) == "init":
+            return Parameters(*self._state.initial)
+        return Parameters(self.coefs_, self.intercepts_)
+
+    def _scores(self, X: MatrixLike) -> Array:
+        return self._outputs(self._checked(X), self._parameters(), predict=True)

@@ -1,0 +1,72 @@
+"""Translating the arguments of scikit-learn's MLPs, and the habits that come with them."""
+
+import warnings
+from typing import Any
+
+from .._base.checks import invalid, is_auto, is_sequence
+from .optimisers import BETA_1, BETA_2, EPSILON
+
+#: What to pass in place of an MLP's argument.
+TRANSLATIONS = {
+    "hidden_layer_sizes": "width",
+    "learning_rate_init": "learning_rate, which is in the same units only under solver='adam'",
+    "alpha": "weight_decay, which is alpha divided by the batch size",
+    "shuffle": "sampling",
+}
+
+#: The MLPs' batch_size="auto", and their default learning_rate_init.
+_BATCH_SIZE, _DEFAULT_RATE = 200, 1e-3
+
+_SAME = "activation", "max_iter", "early_stopping", "validation_fraction", "n_iter_no_change"
+_SAME_TOO = "warm_start", "verbose", "random_state"
+
+
+def refuse_mlp_values(model: Any) -> None:
+    """Refuse a value that an MLP takes under the same name, and say what stands for it."""
+    if isinstance(rate := model.learning_rate, str) and rate in (
+        "constant",
+        "adaptive",
+        "invscaling",
+    ):
+        schedule = "constant" if rate == "constant" else "adaptive"
+        raise invalid("learning_rate", rate, f"schedule={schedule!r}; this is a number or 'auto'")
+    if isinstance(model.solver, str) and model.solver == "lbfgs":
+        raise invalid("solver", "lbfgs", "'sgd' or 'adam', or use ConjugateRidge on small tables")
+
+
+def nearest_arguments(mlp: Any) -> dict[str, Any]:
+    """Return a network's arguments for an MLP's, and warn of those that have no counterpart."""
+    sizes, adam = mlp.hidden_layer_sizes, mlp.solver != "sgd"
+    widths = tuple(sizes) if is_sequence(sizes) else (sizes,)
+    if not widths:
+        raise invalid("hidden_layer_sizes", sizes, "at least one layer, or use a linear model")
+    batch_size = _BATCH_SIZE if is_auto(mlp.batch_size) else mlp.batch_size
+    factor = 1 if hasattr(mlp, "predict_proba") else 2  # Our squared error has no ½.
+    own_rate = mlp.learning_rate_init != _DEFAULT_RATE
+    lost = {
+        "solver": mlp.solver == "lbfgs",
+        "loss": getattr(mlp, "loss", None) == "poisson",
+        "learning_rate_init": own_rate and mlp.solver != "adam",
+        "learning_rate": not adam and mlp.learning_rate == "invscaling",
+        "nesterovs_momentum": not adam and mlp.nesterovs_momentum and mlp.momentum,
+        "beta_1": adam and mlp.beta_1 != BETA_1,
+        "beta_2": adam and mlp.beta_2 != BETA_2,
+        "epsilon": adam and mlp.epsilon != EPSILON,
+    }
+    if names := [f"{name}={getattr(mlp, name)!r}" for name, is_lost in lost.items() if is_lost]:
+        warnings.warn(
+            f"from_mlp cannot honour {', '.join(names)}, and leaves it out.", stacklevel=3
+        )
+    keeps_rate = own_rate and mlp.solver == "adam"
+    return {
+        **{name: getattr(mlp, name) for name in (*_SAME, *_SAME_TOO)},
+        "depth": len(widths),
+        "width": widths,
+        "solver": "adam" if adam else "sgd",
+        "learning_rate": mlp.learning_rate_init if keeps_rate else "auto",
+        "momentum": 0.0 if adam else mlp.momentum,
+        "weight_decay": factor * mlp.alpha / batch_size,
+        "batch_size": batch_size,
+        "sampling": "shuffle" if mlp.shuffle else "sequential",
+        "tol": mlp.tol * (1 if mlp.early_stopping else factor),
+    }
