@@ -19,8 +19,8 @@ def flat(model):
     return np.concatenate([a.ravel() for a in model.coefs_[:] + model.intercepts_[:-1]])
 
 
-def assert_step_descends(model, X, y):
-    """Check that a step over one batch moves every weight by −η′/max width times its gradient."""
+def assert_step_descends(model, X, y, steps=None):
+    """Check that a step over one batch moves every weight by −η′·steps times its gradient."""
     model.set_params(width=WIDTH, bias_fraction=0.2, learning_rate=RATE, n_steps=1, random_state=0)
     weights = np.arange(1.0, len(y) + 1)
     model.set_params(zero_prediction_layer=False, norm_penalty=0.3).fit(X, y, weights)
@@ -30,12 +30,13 @@ def assert_step_descends(model, X, y):
         for array in probe.coefs_ + probe.intercepts_[:-1]:
             array[...], vector = vector[: array.size].reshape(array.shape), vector[array.size :]
         mean = np.average(row_losses(model.loss, outputs(probe, X), y), weights=weights)
+        mean += model.weight_decay / 2 * sum(np.square(a).sum() for a in probe.coefs_)
         return mean + 0.3 * len(probe.coefs_[-1]) * np.square(probe.coefs_[-1]).sum()
 
-    before = flat(model)
+    before, steps = flat(model), 1 / max(WIDTH) if steps is None else steps
     gradient = central_differences(objective, before)
     after = flat(model.set_params(warm_start=True).fit(X, y, weights))
-    assert_allclose((before - after) * max(WIDTH) / RATE, gradient, rtol=1e-6, atol=1e-7)
+    assert_allclose((before - after) / (RATE * steps), gradient, rtol=1e-6, atol=1e-7)
     assert np.count_nonzero(gradient) > len(gradient) / 2
 
 
@@ -64,6 +65,21 @@ def test_convolutions(padding, shared, grid):
     skeleton = skeleton.conv((3, 2)[: len(grid)], 2, padding, shared=shared).dense()
     model = SkeletonNetClassifier(skeleton=skeleton, activation="erf")
     assert_step_descends(model, rows(5, skeleton.n_inputs), np.arange(5) % 3)
+
+
+@pytest.mark.parametrize("parametrization", ["tangent", "mean_field"])
+@pytest.mark.parametrize("shared", [True, False])
+def test_each_parametrization_takes_its_own_steps(parametrization, shared):
+    skeleton = Skeleton.grid(3).conv(3, padding="same", shared=shared).dense().dense()
+    model = SkeletonNetClassifier(skeleton=skeleton, activation="erf", weight_decay=0.2)
+    # A window of 3 cells of 2 coordinates, of which 2 cells exist at the borders.
+    first = np.full(18, 0.8 / 3) if shared else np.repeat(0.8 / np.array([2, 3, 2]), 18)
+    hidden = np.r_[first, np.full(9 * 4, 0.8 / 9), np.full(4 * 2, 0.8 / 4)]
+    biases, r = np.full((3 if shared else 9) + 4 + 2, 0.2), WIDTH[-1]
+    factor = r if parametrization == "mean_field" else 1
+    steps = np.r_[factor * hidden, np.full(r * 3, 1 / r), factor * biases]
+    model.set_params(parametrization=parametrization)
+    assert_step_descends(model, rows(5, 3), np.arange(5) % 3, steps)
 
 
 def test_a_planted_wrong_derivative_is_caught():
