@@ -57,6 +57,19 @@ def data(tmp_path_factory):
     }
     for part, name in ((part, name) for part in ("train", "t10k") for name in contents):
         (folder / f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(contents[name]))
+    for topic in [
+        "art",
+        "computers",
+        "law",
+        "linux",
+        "literature",
+        "men-women",
+        "politics",
+        "science",
+        "songs-poems",
+        "work",
+    ]:
+        (folder / topic).write_text(f"On {topic}.\n%\n" * 4)
     return folder
 
 

@@ -1,57 +1,51 @@
-"""Cross-validate the default networks beside the default MLPs, on tables of real data."""
+"""The networks beside the default MLPs, on small tables as they come."""
 
 import warnings
+from functools import partial
 
 import numpy as np
-from harness import command_line, header, row, tables
-from sklearn.compose import TransformedTargetRegressor
+from harness import command_line, header, mixed_tables, prepared_split, row, seconds
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import KFold, cross_validate
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from sklearn_ck import SkeletonNetClassifier, SkeletonNetRegressor
 
-parser = command_line(__doc__, "the folder of classification/ and regression/")
-parser.add_argument("--rows", type=int, default=20_000, help="the most rows of a table")
+parser = command_line(__doc__, "the folder of mixed/")
+parser.add_argument("--rows", type=int, default=700, help="the most training rows")
+parser.add_argument("--splits", type=int, default=2, help="random splits of each table")
 args = parser.parse_args()
 warnings.simplefilter("ignore", ConvergenceWarning)
-n_seeds, n_jobs = (1, 1) if args.small else (3, -1)
 
 
-def scaled_mlp(random_state):
-    mlp = MLPRegressor(random_state=random_state)
-    return TransformedTargetRegressor(mlp, transformer=StandardScaler())
+def measure(model, X, y, X_test, y_test):
+    """Return the score and the time of the fit. Real targets are scaled, for the MLP's sake."""
+    if isinstance(model, MLPRegressor):
+        y, y_test = ((values - y.mean()) / y.std() for values in (y, y_test))
+    time = seconds(partial(model.fit, X, y))
+    return model.score(X_test, y_test), time
 
 
-def measure(make, X, y):
-    """Return the mean score, the worst seed's, and the mean time of a fit."""
-    scores, times = [], []
-    for seed in range(n_seeds):
-        model = make_pipeline(StandardScaler(), make(random_state=seed))
-        folds = KFold(4, shuffle=True, random_state=seed)
-        result = cross_validate(model, X, y, cv=folds, n_jobs=n_jobs, error_score="raise")
-        scores.append(result["test_score"].mean())
-        times.append(result["fit_time"].mean())
-    return np.mean(scores), min(scores), np.mean(times)
-
-
-def show(name, ours, theirs):
-    scores = (f"{score:.4f}" for score in (ours[0], theirs[0], ours[1], theirs[1]))
-    row(name, *scores, f"{ours[2]:.2f} s", f"{theirs[2]:.2f} s")
-
-
-total = np.zeros(2)
-for kind, *makers in (
+for kind, network, mlp in (
     ("classification", SkeletonNetClassifier, MLPClassifier),
-    ("regression", SkeletonNetRegressor, scaled_mlp),
+    ("regression", SkeletonNetRegressor, MLPRegressor),
 ):
-    header(kind, "ours", "MLP", "our worst seed", "its worst seed", "our fit", "its fit")
+    models = {
+        "default": network(),
+        "recipe": network(parametrization="mean_field", width=128, weight_decay=1e-3),
+        "`from_mlp`": network.from_mlp(mlp()),
+        "MLP": mlp(),
+    }
+    header(kind, *models)
     results = []
-    for name, X, y in tables(args.data, kind, args.rows):
-        results.append([measure(make, X, y) for make in makers])
-        show(name, *results[-1])
-    show("**mean**", *np.mean(results, axis=0))
-    total += np.sum(results, axis=0)[:, 2]
-print(f"\nSummed over the tables, our fits take {total[0] / total[1]:.2f} of the MLPs' time.")
+    for name, frame, y in mixed_tables(args.data, kind, families=["mixed"]):
+        table = []
+        for seed in range(1 if args.small else args.splits):
+            split = prepared_split(frame, y, args.rows, seed)
+            table.append(
+                [measure(m.set_params(random_state=seed), *split) for m in models.values()]
+            )
+        results.append(np.mean(table, axis=0))
+        row(name, *(f"{score:.3f}" for score in results[-1][:, 0]))
+    scores, times = np.transpose(results)
+    row("**mean**", *(f"{score:.4f}" for score in scores.mean(axis=1)))
+    row("**fits, summed**", *(f"{time:.1f} s" for time in times.sum(axis=1)))

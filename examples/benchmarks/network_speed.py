@@ -23,8 +23,8 @@ def data(n_rows, n_features, dtype=np.float64):
     return rng.standard_normal((n_rows, n_features), dtype), np.arange(n_rows) % 10
 
 
-def fit(X, y, **architecture):
-    network = SkeletonNetClassifier(learning_rate=0.1, max_iter=epochs, **architecture)
+def fit(X, y, learning_rate=0.1, **arguments):
+    network = SkeletonNetClassifier(learning_rate=learning_rate, max_iter=epochs, **arguments)
     return partial(network.fit, X, y)
 
 
@@ -50,13 +50,15 @@ def train_in_torch(X, y):
             optimiser.step()
 
 
-header("features, width, dtype, BLAS threads", "our epoch", "`MLPClassifier`'s", "ratio")
-for (d, width), dtype, limit in product([(64, 256), (784, 512)], ["float64", "float32"], [None, 1]):
+header("solver, features, width, dtype, BLAS threads", "our epoch", "`MLPClassifier`'s", "ratio")
+sizes, dtypes = [(64, 256), (784, 512)], ["float64", "float32"]
+for solver, (d, width), dtype, limit in product(["sgd", "adam"], sizes, dtypes, [None, 1]):
     X, y = data(n, d, dtype)
-    mlp = MLPClassifier((width, width), solver="sgd", momentum=0, batch_size=32, max_iter=epochs)
+    mlp = MLPClassifier((width, width), solver=solver, momentum=0, batch_size=32, max_iter=epochs)
+    ours = fit(X, y, width=width, solver=solver, learning_rate=0.1 if solver == "sgd" else 1e-3)
     with threadpool_limits(limit):
-        name = f"{d}, {width}, {dtype}, {limit or 'as installed'}"
-        against(name, fit(X, y, width=width), partial(mlp.fit, X, y))
+        name = f"{solver}, {d}, {width}, {dtype}, {limit or 'as installed'}"
+        against(name, ours, partial(mlp.fit, X, y))
 
 if find_spec("torch"):
     header("convolutions", "our epoch", "PyTorch's", "ratio")
