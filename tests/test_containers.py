@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 
 import sklearn_ck as ck
 
-from .helpers import ESTIMATORS, outputs
+from .helpers import ESTIMATORS, outputs, rows
 from .test_inputs import ENTRY_POINTS, X, Y, quick, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -151,3 +151,13 @@ def test_arrow_tables_with_other_columns_are_refused():
     table = pa.table(dict(zip("abc", X.T, strict=True)))
     with pytest.raises(ValueError, match="feature names"):
         ck.ConjugateKernel()(table, table.select([1, 0, 2]))
+
+
+def test_score_reads_its_arguments_as_fit_does():
+    X, labels = rows(40, 2), pd.Series(2**53 + np.arange(40) % 2, dtype="Int64")
+    model = ck.ConjugateRidgeClassifier(alpha=1e-6).fit(X, labels)
+    assert model.score(X, labels) == 1 and model.score(X, labels[::-1]) == 0
+    with pytest.raises(ValueError, match="dates"):
+        model.score(X, labels, np.arange(40).astype("datetime64[D]"))
+    with pytest.raises(ValueError, match="masked"):
+        ck.ConjugateRidge().fit(X, X[:, 0]).score(X, np.ma.masked_less(X[:, 0], 0))

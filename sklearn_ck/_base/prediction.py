@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from .targets import LabelCode, TargetCode
+from .targets import LabelCode, TargetCode, label_array
 from .types import Array, MatrixLike
+from .values import as_numbers
 
 
 class ScoreClassifier(ClassifierMixin):
@@ -48,6 +50,25 @@ class ScoreClassifier(ClassifierMixin):
         """
         scores = self._scores(X)
         return self._code.decode(scores)
+
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true labels, none of them missing.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        float
+            The score.
+        """
+        return super().score(X, label_array(y, "y"), _numbers(sample_weight, "sample_weight"))
 
     @property
     def _code(self) -> LabelCode:
@@ -133,6 +154,25 @@ class ScoreRegressor(RegressorMixin):
         targets = self._code.decode(scores)
         return targets.astype(scores.dtype, copy=False) if self._code.fits_float32 else targets
 
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R².
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true targets, none of them missing.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight.
+
+        Returns
+        -------
+        float
+            The score.
+        """
+        return super().score(X, _numbers(y, "y"), _numbers(sample_weight, "sample_weight"))
+
     @property
     def _code(self) -> TargetCode:
         return TargetCode(self._y_mean, self._y_std)
@@ -144,3 +184,7 @@ class ScoreRegressor(RegressorMixin):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.target_tags.multi_output = True
         return tags
+
+
+def _numbers(values: ArrayLike | None, name: str) -> Array | None:
+    return None if values is None else as_numbers(values, name)
