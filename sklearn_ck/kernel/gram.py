@@ -23,16 +23,24 @@ _PANEL_BYTES = 26 * MEGABYTE
 
 
 def compute_gram(
-    architecture: Architecture, tangent: bool, X: Matrix, Y: Matrix | None, dtype: type = np.float64
+    architecture: Architecture,
+    tangent: bool,
+    X: Matrix,
+    Y: Matrix | None,
+    dtype: type = np.float64,
+    n_calls: int = 1,
 ) -> Array:
-    """Return the kernel between checked rows. `dtype` is that of the inner products alone."""
+    """Return the kernel between checked rows.
+
+    `dtype` is that of the inner products alone. `n_calls` like this one will share any table.
+    """
     symmetric = Y is None
     Y = X if Y is None else Y
     embedding = architecture.embedder(X.shape[1])
     result = _allocate(X.shape[0], Y.shape[0])
     on_diagonal = compute_diag(architecture, tangent, X if symmetric else X[:1])
     keep_freed_pages()
-    tiles = choose_tiles(architecture, tangent, result.size // (1 + symmetric))
+    tiles = choose_tiles(architecture, tangent, n_calls * result.size // (1 + symmetric))
     stored = X.shape[1] if Spheres.stacks(embedding) else max(map(numbers_per_row, (X, Y)))
     panel = _PANEL_BYTES // (8 * (stored + embedding.sizes.size))
     for rows in slices(X.shape[0], panel):

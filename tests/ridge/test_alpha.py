@@ -125,3 +125,23 @@ def test_wild_cells_spoil_only_their_own_rows(learn_scales, cells, value):
     y, wild = truth(X) + (Y - truth(X)) / 10, X.copy()
     wild[:cells, 0] = value
     assert error(wild, y, learn_scales=learn_scales) < 0.2  # Predicting the mean gives 0.8.
+
+
+@pytest.mark.parametrize("weights", [1.05, 2, np.linspace(0.5, 1.5, 400), 1 + np.arange(400) % 3])
+def test_weights_on_a_noisy_table_of_categories_vouch_for_nothing(weights):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(2400, 10))
+    y = X[:, 0] + X[:, 1] + 0.7 * rng.normal(size=2400)
+    plain, weighted = (ConjugateRidge().fit(X[:400], y[:400], w) for w in (None, weights))
+    assert weighted.score(X[400:], y[400:]) > plain.score(X[400:], y[400:]) - 0.03
+
+
+def test_the_unit_of_class_weights_is_no_count_of_repeats():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(400, 10))
+    y = X[:, 0] + X[:, 1] + 0.7 * rng.normal(size=400) > 1.9
+    whole, fractions = (
+        ConjugateRidgeClassifier(class_weight={0: unit, 1: 7 * unit}).fit(X, y)
+        for unit in (1, 1 / 7)
+    )
+    assert whole.alpha_ == pytest.approx(7 * fractions.alpha_)

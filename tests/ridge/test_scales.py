@@ -177,3 +177,18 @@ def test_raw_columns_are_as_good_as_scaled_ones_or_warn(learn_scales, factor, sh
 def test_heavy_tails_and_rare_categories_behind_a_scaler_do_not_warn():
     table = scale(np.c_[np.exp(3 * X[:, :3]), X[:, 3:6] > 2])
     assert ConjugateRidge(learn_scales=False).fit(table, X[:, 0]).score(table, X[:, 0]) > 0.3
+
+
+def test_a_far_cluster_is_no_slip():
+    X = rows(400, 4)
+    far = np.arange(400) % 5 == 0
+    X[:, 0] += 200 * far
+    model = ConjugateRidge().fit(X / X.std(axis=0), 5 * far + X[:, 1])
+    assert set(np.argsort(model.feature_importances_)[2:]) == {0, 1}
+
+
+def test_rows_of_negligible_weight_have_no_say_in_the_scales():
+    X, weights = rows(300, 5), np.repeat([1, 1e-12], 150)
+    y = np.where(weights == 1, np.sin(2 * X[:, 0]), 0) + rows(300, 1, seed=1).ravel() / 10
+    light, none = (ConjugateRidge().fit(X, y, w) for w in (weights, weights.round()))
+    assert light.feature_importances_ == pytest.approx(none.feature_importances_, abs=0.01)

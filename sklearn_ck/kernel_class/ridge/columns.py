@@ -1,5 +1,6 @@
 """The sizes of rows and columns, measured so that a few wild cells do not decide them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,9 @@ from ..._base.types import Array, Matrix
 
 #: This many times the median size is no tail of a distribution, but a slip or a code for "missing".
 _WILD = 30
+
+#: Slips are rare: a size that more than this share of a column's cells reach is not wild.
+_WILD_SHARE = 0.05
 
 #: Numbers read at a time.
 _BLOCK = 2**18
@@ -45,7 +49,8 @@ def describe(X: Matrix, weights: Array, sample: Matrix, wild: float = _WILD) -> 
     # The median of the deviations that are not zero, of which a one-hot column has few.
     middle = (np.count_nonzero(deviations == 0, axis=0) + len(sample) - 1) // 2
     varies = deviations[-1] > 0
-    typical = deviations[middle, np.arange(X.shape[1])]
+    common = deviations[int((1 - _WILD_SHARE) * (len(sample) - 1))]
+    typical = np.maximum(deviations[middle, np.arange(X.shape[1])], common / math.sqrt(_WILD))
     unit = np.where(varies, typical, np.maximum(np.abs(centre), 1))
     moments, peak = np.zeros((4, X.shape[1])), np.zeros(X.shape[1])
     for rows in slices(X.shape[0], _BLOCK // X.shape[1]):

@@ -35,7 +35,7 @@ class LeaveOneOut:
         self._squares = np.square(self._spectrum.vectors)
         weights, recurs = sample.weights, observations.recurrence
         # The first axis is the way.
-        self._shares = np.array([np.ones_like(weights), 1 / np.maximum(weights, 1)])[:, :, None]
+        self._shares = np.array([np.ones_like(weights), 1 / observations.events])[:, :, None]
         #: Each way's and observation's weight in a mean.
         self.weights = np.array([1 - recurs, recurs]) * weights / weights.sum()
         self._targets = sample.targets - np.average(sample.targets, axis=0, weights=weights)

@@ -32,6 +32,12 @@ _LEVELS = 20
 #: On a grid of levels with this share of its cells taken, chance explains any repeat.
 _FULL = 0.25
 
+#: Targets are noisy if this share of the observations have a row that recurs with another target.
+_NOISY = 0.01
+
+#: An observation with less than this share of a heavy one's weight would count in number alone.
+_NEGLIGIBLE = 1e-3
+
 
 @dataclass(frozen=True)
 class Observations:
@@ -40,16 +46,18 @@ class Observations:
     problem: Problem
     #: For each, how far its repeats are new events, from 0 for copies to 1 for a table's cells.
     recurrence: Array
+    #: And how many such events it stands for.
+    events: Array
 
     def __len__(self) -> int:
         return len(self.problem)
 
-    def __getitem__(self, rows: slice) -> Observations:
-        return Observations(self.problem[rows], self.recurrence[rows])
+    def __getitem__(self, rows: Array | slice) -> Observations:
+        return Observations(self.problem[rows], self.recurrence[rows], self.events[rows])
 
     def with_rows(self, transform: Callable[[Matrix], Matrix]) -> Observations:
         """Return the same observations with their features transformed."""
-        return Observations(replace(self.problem, X=transform(self.problem.X)), self.recurrence)
+        return replace(self, problem=replace(self.problem, X=transform(self.problem.X)))
 
 
 def observe(problem: Problem, size: int, rng: np.random.RandomState) -> Observations:
@@ -60,13 +68,30 @@ def observe(problem: Problem, size: int, rng: np.random.RandomState) -> Observat
     groups = np.unique(np.c_[places, problem.targets], axis=0, return_inverse=True)[1].ravel()
     ranks = rng.permutation(groups.max() + 1)
     chosen = np.flatnonzero(ranks[groups] < size)
-    sample = problem[chosen].grouped(ranks[groups[chosen]])
+    groups, weights = ranks[groups[chosen]], problem.weights[chosen]
+    sample = problem[chosen].grouped(groups)
+    # Whole weights stand for repeats. Fractions count nothing, so then the rows do.
+    events = np.bincount(groups, None if (weights % 1).any() else weights)
     groups, contested = _near_copies(sample)
-    sample = sample.grouped(groups)
+    sample, events = sample.grouped(groups), np.bincount(groups, events)
+    if contested.mean() > _NOISY:
+        events = _without_common_factors(events, sample.targets)
     # Where a row recurs with another target, only the targets' ties remain to be explained.
     ties = _discreteness(len(np.unique(sample.targets[:, 0])))
-    repeated = sample.weights.max() > 1
-    return Observations(sample, np.where(contested, ties, _fill(sample.X) if repeated else 0))
+    recurrence = np.where(contested, ties, _fill(sample.X) if events.max() > 1 else 0)
+    heavy = np.quantile(sample.weights, 0.9, method="lower")
+    return Observations(sample, recurrence, events)[sample.weights > _NEGLIGIBLE * heavy]
+
+
+def _without_common_factors(events: Array, targets: Array) -> Array:
+    """Divide out what all observations of a target share: under noise, chance does not do that.
+
+    It is a class's weight, or a count of copies.
+    """
+    kinds = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
+    counts, factors = np.minimum(events, 2**62).astype(np.int64), np.zeros(len(events), np.int64)
+    np.gcd.at(factors, kinds, counts)
+    return counts / factors[kinds]
 
 
 def _near_copies(sample: Problem) -> tuple[Array, Array]:

@@ -50,7 +50,7 @@ def warn_if_a_scaler_helps(
         shares @ gains,
         shares @ np.square(sample.targets - shares @ sample.targets).sum(axis=1),
     )
-    error = math.sqrt(np.square(shares * (gains - gain)).sum())
+    error = gains.std() * np.linalg.norm(shares)
     if gain > max(_WORTH_SCALING * variance, _STANDARD_ERRORS * error):
         remedy = "MaxAbsScaler" if sparse.issparse(sample.X) else "StandardScaler"
         warnings.warn(

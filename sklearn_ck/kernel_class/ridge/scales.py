@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import linalg, optimize
@@ -98,12 +99,15 @@ def learn_scales(
     if not np.ptp(sample.targets, axis=0).any():  # There is nothing to explain.
         return start
     origin = np.zeros(len(start) + 2)
-    gram = compute_gram(scaled(origin), tangent, sample.X, None)
+    gram_of = partial(
+        compute_gram, tangent=tangent, X=sample.X, Y=None, n_calls=criterion.n_evaluations
+    )
+    gram = gram_of(scaled(origin))
     variation = max(gram.diagonal().mean() - gram.mean(), np.finfo(np.float64).eps)
 
     def objective(variables: Array) -> tuple[float, Array]:
         current, noise = scaled(variables), _FIRST_NOISE * math.exp(_NOISE_UNIT * variables[-1])
-        system = compute_gram(current, tangent, sample.X, None)
+        system = gram_of(current)
         system.flat[:: n + 1] += (noise + _LEAST_NOISE) * variation * variances
         value, by_entry = criterion.evaluate(sample, *_inverse_and_log_det(system))
         by_scale = pull_back(current, tangent, sample.X, by_entry)
