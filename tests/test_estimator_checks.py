@@ -1,14 +1,17 @@
 """scikit-learn's own checks, on the shipped classes with their defaults."""
 
+import numpy as np
 import pytest
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from .helpers import ESTIMATORS
+from .helpers import ESTIMATORS, NETWORKS
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks([kind() for kind in ESTIMATORS])
+@parametrize_with_checks(
+    [kind() for kind in ESTIMATORS] + [kind(width=np.inf) for kind in NETWORKS]
+)
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 

@@ -1,5 +1,7 @@
 """Reading rows, sample weights and seeds, however they come."""
 
+from hashlib import blake2b
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
 from .checks import invalid
+from .memory import slices
 from .types import Array, Matrix, MatrixLike
 from .values import as_numbers, column_names, require_numeric_columns, require_values
 
@@ -92,3 +95,17 @@ def dense(X: Matrix) -> Array:
 def numbers_per_row(X: Matrix) -> int:
     """Return how many numbers a typical row stores."""
     return X.nnz // X.shape[0] + 1 if sparse.issparse(X) else X.shape[1]
+
+
+def row_keys(X: Matrix) -> Array:
+    """Return a hash of each row's values, which is the same in any container and dtype."""
+    keys = []
+    for rows in slices(X.shape[0], 2**16 // numbers_per_row(X)):
+        part = sparse.csr_array(X[rows].astype(np.float64))
+        part.sum_duplicates()
+        part.eliminate_zeros()
+        cells = np.column_stack([part.indices, part.data])
+        keys += [
+            blake2b(cells[a:b].tobytes(), digest_size=16).digest() for a, b in pairwise(part.indptr)
+        ]
+    return np.array(keys, dtype="S16")

@@ -1,5 +1,6 @@
 """The comparison that Theorems 1 and 2 are about."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,17 +12,20 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from tqdm.auto import tqdm
 
-from .._base.checks import check_verbose, invalid, is_sequence
+from .._base.checks import check_verbose, invalid, is_auto, is_sequence
 from .._base.inputs import dense
+from .._base.memory import slices
 from .._base.parallel import Workers, check_n_jobs
 from .._base.targets import label_array
 from .._base.types import MatrixLike
 from .._base.values import as_numbers, require_values
 from ..kernel_class.estimators import check_bound
-from ..network.realisation import layer_widths
+from ..network.limit import require_limit
 from ..network.settings import Settings
 from ..network.skeleton_net import SkeletonNet
+from ..network.widths import layer_widths
 from ..skeleton.architecture import Architecture
+from .curves import stack
 from .folds import Study, prepare, run_kernel, run_network
 from .pipelines import last_step
 from .result import Comparison, summarise
@@ -36,7 +40,7 @@ def compare(
     X: MatrixLike,
     y: ArrayLike,
     *,
-    widths: Sequence[int | Sequence[int]] | None = None,
+    widths: Sequence[float | Sequence[int]] | None = None,
     norm_bounds: Sequence[float] | None = None,
     cv: Any = 5,
     groups: ArrayLike | None = None,
@@ -57,7 +61,8 @@ def compare(
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The labels or targets.
     widths : sequence, optional
-        Values of `width`. By default 16, 64 and 256; a quarter of those with convolutions.
+        Values of `width`, which may be np.inf. By default 16, 64 and 256, or a quarter of those
+        with convolutions, and any width that the model names.
     norm_bounds : sequence of float, optional
         Values of M. By default 1, 3, 10, ..., 1000.
     cv : int, splitter or iterable, default=5
@@ -74,7 +79,7 @@ def compare(
     Returns
     -------
     Comparison
-        Print it for a table, call its `plot`, or read its `results`.
+        Print it for a table, call its `plot` or `plot_training`, or read its `results`.
 
     Examples
     --------
@@ -90,10 +95,10 @@ def compare(
         wanted = "a SkeletonNetClassifier or SkeletonNetRegressor, or a Pipeline that ends in one"
         raise invalid("model", network, wanted)
     architecture = Architecture.of(network)
-    loss = Settings.of(network).loss
-    has_grid = architecture.skeleton.n_nodes > len(architecture.wiring.layers)
-    widths = _listed("widths", widths, _CONVOLUTION_WIDTHS if has_grid else _WIDTHS)
-    widest = [max(layer_widths(architecture, width)) for width in widths]
+    settings, widths = Settings.of(network), _widths(widths, network.width, architecture)
+    resolved = [layer_widths(architecture, width) for width in widths]
+    if any(math.inf in each for each in resolved):
+        require_limit(settings)
     given = _listed("norm_bounds", norm_bounds, _NORM_BOUNDS)
     bounds = [check_bound("norm_bounds", bound) for bound in given]
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
@@ -127,7 +132,19 @@ def compare(
         )
     default = "accuracy" if is_classifier(network) else "r2"
     score_name = default if scoring is None else scoring if isinstance(scoring, str) else "score"
-    return Comparison(summarise(widest, bounds, rows), loss, score_name)
+    results, runs = summarise(resolved, bounds, rows), slices(len(fits), len(folds))
+    labelled = zip(results["label"].tolist(), runs, strict=False)
+    curves = {label: stack([fit.curve for fit in fits[part]]) for label, part in labelled}
+    return Comparison(results, settings.loss, score_name, curves=curves)
+
+
+def _widths(given: Any, own: Any, architecture: Architecture) -> list[Any]:
+    has_grid = architecture.skeleton.n_nodes > len(architecture.activations)
+    widths = _listed("widths", given, _CONVOLUTION_WIDTHS if has_grid else _WIDTHS)
+    if given is None and not is_auto(own):
+        distinct = {layer_widths(architecture, width): width for width in [*widths, own]}
+        widths = [distinct[each] for each in sorted(distinct, key=max)]
+    return widths
 
 
 def _listed(name: str, values: Any, default: tuple[int, ...]) -> list[Any]:

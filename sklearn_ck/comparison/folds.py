@@ -21,6 +21,7 @@ from ..losses import Loss, make_loss
 from ..network import inspection
 from ..network.supervision import supervised
 from ..skeleton.architecture import Architecture
+from .curves import Curve, Watcher
 from .pipelines import Preprocessed, ending_in, last_step, preprocess
 from .predictors import CrossGram, predictor
 
@@ -73,6 +74,14 @@ class Fold:
         return float(scorer(model, self.preprocessed.raw_test, self.test.y))
 
 
+class Trained(NamedTuple):
+    """A network's row of the results, which of the fold's rows it trained on, and its curve."""
+
+    row: Row
+    kept: Array
+    curve: Curve
+
+
 def prepare(study: Study, split: tuple[Any, Any]) -> Fold:
     """Fit the preprocessing and the coding of targets on a fold's training rows."""
     network, preprocessed = last_step(study.model), preprocess(study.model, study.X, study.y, split)
@@ -103,35 +112,34 @@ def prepare(study: Study, split: tuple[Any, Any]) -> Fold:
     return Fold(preprocessed, code, make_loss(network.loss, code.multiclass), *parts)
 
 
-def run_network(study: Study, fold: Fold, width: Any) -> tuple[Row, Array]:
-    """Train one network. Return its row, and which of the fold's rows it trained on."""
+def run_network(study: Study, fold: Fold, width: Any) -> Trained:
+    """Train one network."""
     network = clone(last_step(study.model))
     if network.skeleton is None:  # The model's own widths may be what sets its depth.
         network.set_params(depth=Architecture.of(network).skeleton.depth)
     network.set_params(width=width, verbose=False)
     if network.parametrization == "auto":
         network.set_params(parametrization="paper")
-    start = time.perf_counter()
-    with supervised():
+    start, watcher = time.perf_counter(), Watcher(fold)
+    with supervised(watcher):
         network.fit(fold.train.transformed, fold.train.y)
-    fit_time, kept = time.perf_counter() - start, fold.train.weights > 0
+    fit_time, kept = time.perf_counter() - start - watcher.seconds, fold.train.weights > 0
     if (held_out := inspection.held_out(network)) is not None:
         kept[held_out] = False
-    return {
-        "train_loss": fold.train.mean_loss(
-            fold.loss, inspection.scores(network, fold.train.transformed), kept
-        ),
-        "test_loss": fold.test.mean_loss(
-            fold.loss, inspection.scores(network, fold.test.transformed)
-        ),
+    train_loss = fold.train.mean_loss(
+        fold.loss, inspection.scores(network, fold.train.transformed), kept
+    )
+    test_loss = fold.test.mean_loss(fold.loss, inspection.scores(network, fold.test.transformed))
+    row = {
+        "train_loss": train_loss,
+        "test_loss": test_loss,
         "test_score": fold.score(study.scorer, network),
         "fit_time": fit_time,
-    }, kept
+    }
+    return Trained(row, kept, watcher.curve(kept, network.n_steps_, (train_loss, test_loss)))
 
 
-def run_kernel(
-    study: Study, fold: Fold, bounds: list[float], networks: list[tuple[Row, Array]]
-) -> list[Row]:
+def run_kernel(study: Study, fold: Fold, bounds: list[float], networks: list[Trained]) -> list[Row]:
     """Return the networks' rows with their matched norms, and then a row per bound."""
     operator, train = operator_of(last_step(study.model).conjugate_kernel()), fold.train
     start = time.perf_counter()
@@ -161,7 +169,7 @@ def run_kernel(
             }
         )
     matched = []
-    for row, kept in networks:
+    for row, kept, _ in networks:
         if not np.array_equal(kept, used):  # Early stopping held rows out.
             ball, used = ball_on(kept), kept
         matched.append({**row, "matched_norm": ball.matched_norm(row["train_loss"], MAX_ITER)})

@@ -1,4 +1,4 @@
-"""The picture of a comparison."""
+"""The pictures of a comparison."""
 
 from typing import Any
 
@@ -12,23 +12,45 @@ Columns = dict[str, Array]
 _KERNEL, _NETWORK = "#0072B2", "#D55E00"  # Distinct under colour blindness too.
 _MARKERS = "osD^vP*X"
 
+#: A line of small text, as a share of a panel's height.
+_TEXT_HEIGHT = 0.045
+
 
 def plot_comparison(results: Columns, loss: str, scoring: str, ax: Any) -> Array:
     """Draw both panels, and return their axes."""
-    axes = _two_axes(ax)
-    networks, balls = (
-        _rows(results, "network", "width"),
-        _rows(results, "kernel_class", "norm_bound"),
-    )
+    axes, (networks, balls) = _two_axes(ax), _sides(results)
     _draw_losses(axes[0], networks, balls, loss)
     _draw_scores(axes[1], networks, balls, scoring)
-    for panel in axes:
-        panel.grid(alpha=0.25)
-        panel.legend(frameon=False, fontsize="small")
     return axes
 
 
-def _two_axes(ax: Any) -> Array:
+def plot_training(results: Columns, curves: dict[str, Columns], loss: str, ax: Any) -> Any:
+    """Draw the mean curves over the folds that are still running, and return the axes."""
+    if ax is None:
+        ax = _new_axes(1, 7)
+    elif not isinstance(ax, _axes_class()):
+        raise invalid("ax", ax, "one matplotlib Axes, or None")
+    (networks, balls), entries, least = _sides(results), {}, np.inf
+    for label, colour in zip(networks["label"], _colours(networks), strict=True):
+        steps = curves[label]["steps"]
+        train, test = (np.nanmean(curves[label][key], 0) for key in ("train_loss", "test_loss"))
+        (entries[label],) = ax.plot(steps, train, color=colour, label=label)
+        ax.plot(steps, test, ":", color=colour)
+        least = min(least, train.min())
+    ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+    ax.margins(x=0)
+    _scale_losses(ax, loss, least, max(line.get_ydata().max() for line in ax.lines))
+    for label, level in zip(balls["label"], balls["mean_train_loss"], strict=True):
+        line = ax.axhline(level, color=_KERNEL, linewidth=0.8, alpha=0.6, label=label)
+    _name_levels(ax, balls["label"], balls["mean_train_loss"])
+    (entries["on the test rows"],) = ax.plot([], [], ":", color="grey")
+    entries["the least loss at a norm"] = line
+    ax.set(xlabel="steps of SGD", title="Networks pass the kernel's balls")
+    _legend(ax, entries)
+    return ax
+
+
+def _axes_class() -> Any:
     try:
         from matplotlib.axes import Axes
     except ImportError as error:
@@ -36,64 +58,120 @@ def _two_axes(ax: Any) -> Array:
             "Plotting needs matplotlib, which is the extra sklearn-ck[plot]: run "
             "'pip install matplotlib'."
         ) from error
-    if ax is None:
-        from matplotlib import pyplot
+    return Axes
 
-        return pyplot.subplots(1, 2, figsize=(10, 4), layout="constrained")[1]
-    if isinstance(ax, Axes):
+
+def _new_axes(count: int, inches: float) -> Any:
+    _axes_class()
+    from matplotlib import pyplot
+
+    return pyplot.subplots(1, count, figsize=(inches, 5), layout="constrained")[1]
+
+
+def _two_axes(ax: Any) -> Array:
+    if ax is None:
+        return _new_axes(2, 11)
+    if isinstance(ax, _axes_class()):
         ax.set_axis_off()
         return np.array([ax.inset_axes((left, 0, 0.42, 1)) for left in (0, 0.58)])
     axes = np.ravel(np.array(ax, dtype=object))
-    if len(axes) != 2 or not all(isinstance(panel, Axes) for panel in axes):
+    if len(axes) != 2 or not all(isinstance(panel, _axes_class()) for panel in axes):
         raise invalid("ax", ax, "two matplotlib Axes, one, or None")
     return axes
 
 
-def _rows(results: Columns, model: str, key: str) -> Columns:
-    rows = np.flatnonzero(results["model"] == model)
-    rows = rows[np.argsort(results[key][rows])]
-    return {name: column[rows] for name, column in results.items()}
+def _sides(results: Columns) -> list[Columns]:
+    """Return the networks' rows by width, and the balls' by bound."""
+    sides = []
+    for model, key in (("network", "width"), ("kernel_class", "norm_bound")):
+        rows = np.flatnonzero(results["model"] == model)
+        rows = rows[np.argsort(results[key][rows], kind="stable")]
+        sides.append({name: column[rows] for name, column in results.items()})
+    return sides
+
+
+def _colours(networks: Columns) -> list[Any]:
+    """Return shades that darken with the width, down to black for infinity."""
+    from matplotlib import colormaps
+
+    shades = colormaps["YlOrRd"](np.linspace(0.4, 0.95, np.isfinite(networks["width"]).sum()))
+    return [*shades, *["black"] * (len(networks["width"]) - len(shades))]
 
 
 def _draw_losses(ax: Any, networks: Columns, balls: Columns, loss: str) -> None:
     bounds, mean, std = balls["norm_bound"], balls["mean_train_loss"], balls["std_train_loss"]
-    norms, losses = networks["mean_matched_norm"], networks["mean_train_loss"]
-    placed = (norms > 0) & np.isfinite(norms)
+    norms, train, test = (
+        networks[f"mean_{k}"] for k in ("matched_norm", "train_loss", "test_loss")
+    )
+    placed, entries = (norms > 0) & np.isfinite(norms), {}
     # A matched norm is solved for, so it is a point of the curve as well.
-    x, y = np.r_[bounds, norms[placed]], np.r_[mean, losses[placed]]
-    ax.plot(np.sort(x), y[np.argsort(x)], color=_KERNEL, label="kernel class: training loss")
+    x, y = np.r_[bounds, norms[placed]], np.r_[mean, train[placed]]
+    (entries["kernel class"],) = ax.plot(np.sort(x), y[np.argsort(x)], color=_KERNEL)
     ax.errorbar(bounds, mean, std, fmt=".", color=_KERNEL)
-    ax.plot(bounds, balls["mean_test_loss"], ":", color=_KERNEL, label="kernel class: test loss")
-    for i, width in enumerate(networks["width"]):
-        label = f"network of width {width:.0f}"
-        style = {"marker": _MARKERS[i % len(_MARKERS)], "color": _NETWORK, "linestyle": "none"}
+    (entries["its test loss"],) = ax.plot(bounds, balls["mean_test_loss"], ":", color=_KERNEL)
+    for i, (label, colour) in enumerate(zip(networks["label"], _colours(networks), strict=True)):
+        style = {"marker": _MARKERS[i % len(_MARKERS)], "color": colour, "zorder": 3}
         if placed[i]:
-            spread = {
-                "xerr": networks["std_matched_norm"][i],
-                "yerr": networks["std_train_loss"][i],
-            }
-            ax.errorbar(norms[i], losses[i], **spread, **style, label=label, zorder=3, mfc="white")
-        else:
-            ax.plot([], [], **style, label=f"{label} (matched norm {norms[i]:g})")
+            spread = networks["std_train_loss"][i], networks["std_matched_norm"][i]
+            ax.errorbar(norms[i], train[i], *spread, **style)
+            ax.plot(norms[i], test[i], mfc="white", **style)
+        name = label if placed[i] else f"{label} (matched norm {norms[i]:g})"
+        (entries[name],) = ax.plot([], [], linestyle="none", **style)
+    (entries["a network's test loss"],) = ax.plot([], [], "o", color="grey", mfc="white")
     ax.set_xscale("log")
-    # Logarithmic where the networks are, and linear near zero, which a large ball reaches.
-    floor = 10 ** np.floor(np.log10(max(min(losses.min(), mean.max()), 1e-4)))
-    ax.set_yscale("symlog", linthresh=floor, linscale=0.4)
-    ax.set_ylim(0, 1.5 * max(mean.max(), losses.max(), balls["mean_test_loss"].max(), floor))
-    ax.set(xlabel="norm bound M", title="Each network on its kernel's curve")
-    ax.set_ylabel(loss.replace("_", " "))
+    highest = max(mean.max(), train.max(), test.max(), balls["mean_test_loss"].max())
+    _scale_losses(ax, loss, min(train.min(), mean.max()), highest)
+    ax.set(xlabel="norm bound M", title="Each network at the ball with its training loss")
+    _legend(ax, entries)
 
 
 def _draw_scores(ax: Any, networks: Columns, balls: Columns, scoring: str) -> None:
     best = balls["mean_test_score"].argmax()
     mean, std = balls["mean_test_score"][best], balls["std_test_score"][best]
-    label = f"kernel class at its best bound, M = {balls['norm_bound'][best]:g}"
-    ax.axhline(mean, color=_KERNEL, label=label)
+    label = f"kernel class at its best, {balls['label'][best]}"
+    entries = {label: ax.axhline(mean, color=_KERNEL)}
     ax.axhspan(mean - std, mean + std, color=_KERNEL, alpha=0.15, linewidth=0)
-    widths, scores = networks["width"], (networks["mean_test_score"], networks["std_test_score"])
-    ax.errorbar(widths, *scores, fmt="o-", color=_NETWORK, capsize=3, label="network")
-    ax.set_xscale("log", base=2)
-    ax.set_xticks(widths, [f"{width:.0f}" for width in widths])
-    ax.minorticks_off()
+    places, scores = np.arange(len(networks["label"])), networks["mean_test_score"]
+    entries["network"] = ax.errorbar(
+        places, scores, networks["std_test_score"], fmt="o-", color=_NETWORK, capsize=3
+    )
+    names = [label.removeprefix("width ").replace(", ", ",\n") for label in networks["label"]]
+    ax.set_xticks(places, names, parse_math=False)
     ax.set(xlabel="width r", title="Test score, ± one deviation over the folds")
     ax.set_ylabel(scoring, parse_math=False)
+    _legend(ax, entries)
+
+
+def _scale_losses(ax: Any, loss: str, least: float, highest: float) -> None:
+    """Logarithmic down to the `least` loss of a network, and linear on to zero, where balls go."""
+    floor = 10 ** np.floor(np.log10(max(least, 1e-4)))
+    ax.set_yscale("symlog", linthresh=floor, linscale=0.4, subs=range(2, 10))
+    ax.set_ylim(0, 1.5 * max(highest, floor))
+    ax.set_ylabel(loss.replace("_", " "), parse_math=False)
+
+
+def _name_levels(ax: Any, labels: Array, levels: Array) -> None:
+    """Write the labels in the right margin, but none upon another."""
+    heights = (ax.transScale + ax.transLimits).transform(np.c_[np.ones_like(levels), levels])[:, 1]
+    free_below, style = 1.0, {"color": _KERNEL, "fontsize": "small", "parse_math": False}
+    for label, height in zip(labels, heights, strict=True):
+        if height <= free_below:
+            ax.text(1.01, height, label, transform=ax.transAxes, va="center", **style)
+            free_below = height - _TEXT_HEIGHT
+
+
+def _legend(ax: Any, entries: dict[str, Any]) -> None:
+    """Put the legend under the panel, where it covers no data."""
+    from matplotlib.transforms import ScaledTranslation
+
+    ax.grid(alpha=0.25)
+    lines = max(tick.get_text().count("\n") for tick in ax.get_xticklabels())
+    drop = ScaledTranslation(0, -0.45 - 0.16 * lines, ax.figure.dpi_scale_trans)  # In inches.
+    place = {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, 0),
+        "bbox_transform": ax.transAxes + drop,
+    }
+    legend = ax.legend(entries.values(), entries, ncols=3, frameon=False, fontsize="small", **place)
+    for text in legend.get_texts():
+        text.set_parse_math(False)

@@ -1,31 +1,37 @@
 """What `compare` returns."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from .._base.state import Versioned
+from .._base.state import State, Versioned
 from .._base.types import Array
-from .plots import plot_comparison
+from .plots import Columns, plot_comparison, plot_training
+from .tables import as_html, as_text
 
 METRICS = ("train_loss", "test_loss", "test_score", "fit_time", "gap", "matched_norm")
 
 
 class Comparison(Versioned):
-    """The result of `compare`. It prints as a table.
+    """The result of `compare`. It prints as a table, and shows as one in a notebook.
 
     Parameters
     ----------
     results : dict of ndarray
         Equal-length columns, like ``cv_results_``, with a row per width and then per bound:
-        "model" ("network" or "kernel_class"), "width", "norm_bound", and "mean\\_", "std\\_" and
-        "split{i}\\_" of "train_loss", "test_loss", "test_score", "fit_time", "gap" and
-        "matched_norm". A cell that does not apply is NaN.
+        "model" ("network" or "kernel_class"), "label" (a distinct text), "width" (the largest),
+        "norm_bound", and "mean\\_", "std\\_" and "split{i}\\_" of "train_loss", "test_loss",
+        "test_score", "fit_time", "gap" and "matched_norm". A cell that does not apply is NaN.
     loss : str
         The name of the loss.
     scoring : str
         The name of the score.
+    curves : dict, optional
+        For each network's label, a dict of "steps", and of "train_loss" and "test_loss" in shape
+        (folds, len(steps)). A fold's last number is that of the weights it kept, at the first of
+        the steps that is not before its end. NaN follows.
 
     Examples
     --------
@@ -37,11 +43,19 @@ class Comparison(Versioned):
     array([ True,  True])
     """
 
-    def __init__(self, results: dict[str, Array], loss: str, scoring: str) -> None:
-        self.results, self.loss, self.scoring = results, loss, scoring
+    def __init__(
+        self,
+        results: Columns,
+        loss: str,
+        scoring: str,
+        *,
+        curves: dict[str, Columns] | None = None,
+    ) -> None:
+        self.results, self.loss, self.scoring = _labelled(results), loss, scoring
+        self.curves = curves or {}
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the training loss against the norm, and the test score against the width.
+        """Draw the losses against the norm, and the test score against the width.
 
         Parameters
         ----------
@@ -55,42 +69,70 @@ class Comparison(Versioned):
         """
         return plot_comparison(self.results, self.loss, self.scoring, ax)
 
-    def __repr__(self) -> str:
-        header = ["model", "width", "norm", "train loss", "test loss", self.scoring, "fit time"]
-        rows = [header, *map(self._cells, range(len(self.results["model"])))]
-        sizes = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(sizes[0]), *map(str.rjust, row[1:], sizes[1:])]) for row in rows
-        ]
-        lines.insert(1, "-" * len(lines[0]))
-        n_folds = sum(key.startswith("split") for key in self.results) // len(METRICS)
-        lines.append(
-            f"Means over {n_folds} folds, under {self.loss}. A kernel class's norm is its bound;"
-        )
-        lines.append("a network's (~) is that of the smallest ball with as low a training loss.")
-        return "\n".join(lines)
+    def plot_training(self, ax: Any = None) -> Any:
+        """Draw each network's losses against the steps, with each ball's least loss as a level.
 
-    def _cells(self, i: int) -> list[str]:
-        row = {key: column[i] for key, column in self.results.items()}
-        network = row["model"] == "network"
-        return [
-            "network" if network else "kernel class",
-            f"{row['width']:.0f}" if network else "inf",
-            f"~{row['mean_matched_norm']:.4g}" if network else f"{row['norm_bound']:g}",
-            f"{row['mean_train_loss']:.4f}",
-            f"{row['mean_test_loss']:.4f}",
-            f"{row['mean_test_score']:.4f} +- {row['std_test_score']:.4f}",
-            f"{row['mean_fit_time']:.2f} s",
-        ]
+        This is the theorem: wider networks close in on the infinite one, which passes one ball
+        after another.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        Axes
+            The panel.
+        """
+        if not self.curves:
+            raise ValueError("This Comparison holds no curves: run compare again.")
+        return plot_training(self.results, self.curves, self.loss, ax)
+
+    def __repr__(self) -> str:
+        return as_text(self._cells(), self._caption())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._cells(), self._caption())
+
+    def _caption(self) -> str:
+        n_folds = sum(key.startswith("split") for key in self.results) // len(METRICS)
+        return (
+            f"Means over {n_folds} folds, under {self.loss}. A kernel class's norm is its bound;\n"
+            "a network's (~) is that of the smallest ball with as low a training loss."
+        )
+
+    def _cells(self) -> list[list[str]]:
+        cells = [["model", "width", "norm", "train loss", "test loss", self.scoring, "fit time"]]
+        for values in zip(*self.results.values(), strict=True):
+            row = dict(zip(self.results, values, strict=True))
+            network = row["model"] == "network"
+            cells.append(
+                [
+                    "network" if network else "kernel class",
+                    row["label"].removeprefix("width ") if network else "inf",
+                    f"~{row['mean_matched_norm']:.4g}" if network else f"{row['norm_bound']:g}",
+                    f"{row['mean_train_loss']:.4f}",
+                    f"{row['mean_test_loss']:.4f}",
+                    f"{row['mean_test_score']:.4f} +- {row['std_test_score']:.4f}",
+                    f"{row['mean_fit_time']:.2f} s",
+                ]
+            )
+        return cells
+
+    @staticmethod
+    def _to_format_2(state: State) -> None:
+        state.update(results=_labelled(state["results"]), curves={})
 
 
 def summarise(
-    widths: list[int], bounds: list[float], folds: list[list[dict[str, float]]]
-) -> dict[str, Array]:
+    widths: list[tuple[Any, ...]], bounds: list[float], folds: list[list[dict[str, float]]]
+) -> Columns:
     """Return the columns of `Comparison.results`, from each fold's rows."""
     results = {
         "model": np.array(["network"] * len(widths) + ["kernel_class"] * len(bounds)),
-        "width": np.array(widths + [math.nan] * len(bounds)),
+        "label": _distinct([*map(_network_label, widths), *map(_ball_label, bounds)]),
+        "width": np.array([*map(max, widths), *[math.nan] * len(bounds)]),
         "norm_bound": np.array([math.nan] * len(widths) + bounds),
     }
     for metric in METRICS:
@@ -101,3 +143,29 @@ def summarise(
         results[f"std_{metric}"] = np.where(np.isinf(mean), math.inf, std)
         results.update({f"split{i}_{metric}": split for i, split in enumerate(values)})
     return results
+
+
+def _labelled(results: Columns) -> Columns:
+    """Return the results with labels. Without them, only each network's largest width is known."""
+    if "label" in results:
+        return results
+    rows = zip(results["model"], results["width"], results["norm_bound"], strict=True)
+    labels = [_network_label((r,)) if kind == "network" else _ball_label(m) for kind, r, m in rows]
+    return {**results, "label": _distinct(labels)}
+
+
+def _network_label(widths: tuple[Any, ...]) -> str:
+    return f"width {widths[0]:.0f}" if len(set(widths)) == 1 else f"width {widths}"
+
+
+def _ball_label(bound: float) -> str:
+    return f"norm {bound:g}"
+
+
+def _distinct(labels: list[str]) -> Array:
+    """Number the repeats."""
+    seen, result = Counter[str](), []
+    for label in labels:
+        seen[label] += 1
+        result.append(label if seen[label] == 1 else f"{label} #{seen[label]}")
+    return np.array(result)

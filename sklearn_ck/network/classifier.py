@@ -33,10 +33,11 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
     ----------
     depth, activation, bias_fraction, skeleton, embedding, length_scale
         The architecture, as in `ConjugateKernel`. The activation cannot be "step".
-    width : int, sequence of int or "auto", default="auto"
+    width : int, sequence of int, np.inf or "auto", default="auto"
         r, the neurons per node: one number, or one per layer, which sets the depth if nothing else
         does. "auto" is 768 for a dense layer that reads only inputs, 64 for other dense layers,
-        and 32 channels for a convolution.
+        and 32 channels for a convolution. np.inf is the limit of Algorithm 1 from a zero
+        prediction layer, on the same batches; an epoch then costs a Gram matrix.
     loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
         Two classes have one output and targets ±1. More have an output each: softmax,
         Crammer–Singer, or one-hot targets.
@@ -102,6 +103,9 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         ``σ(a @ coefs_[l] + intercepts_[l])``, where ``a`` joins its predecessors in their order.
         A shared filter has shape (window · channels, r), channels last; unshared filters and their
         intercepts have a first axis for the position. Without a bias the intercepts are zero.
+    X_fit_, dual_coef_ : {ndarray, sparse matrix}, ndarray
+        In their place at infinite width: the outputs are the sum of ``dual_coef_[i]`` times
+        ``conjugate_kernel()`` with ``X_fit_[i]``.
     widths_ : tuple of int
         The width of each layer.
     parametrization_ : str
@@ -142,7 +146,7 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         depth: int | None = None,
         activation: str | Activation | Sequence[str | Activation] = "relu",
         *,
-        width: int | Sequence[int] | str = "auto",
+        width: float | Sequence[float] | str = "auto",
         bias_fraction: ArrayLike = 0.0,
         skeleton: Skeleton | None = None,
         embedding: str = "lift",

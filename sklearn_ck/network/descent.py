@@ -15,6 +15,7 @@ from .network import Network
 from .optimisers import SGD, Moments, make_optimiser
 from .parameters import FlatParameters, Parameters
 from .settings import Settings
+from .supervision import SUPERVISOR
 
 #: Inputs, targets, and each row's share in the batch's mean loss.
 Batch = tuple[Matrix, Array, Array]
@@ -63,6 +64,8 @@ class Descent:
         # The sum of the iterates and their number, if they are to be averaged.
         self._total = np.zeros(parameters.flat.size) if settings.iterate == "average" else None
         self._n_summed = 0
+        self._supervisor = SUPERVISOR.get()
+        self._report()
 
     def epoch(self, data: Examples, rate: float, mean_weight: float, limit: int | None) -> float:
         """Take an epoch's steps, at most `limit`, and return the objective that they met."""
@@ -158,4 +161,12 @@ class Descent:
             if self._total is not None:
                 self._total += self.parameters.flat
                 self._n_summed += 1
+            self._report()
         return np.concatenate(met)
+
+    def _report(self) -> None:
+        if self._supervisor:
+            self._supervisor(self.n_steps, self._scores_so_far)
+
+    def _scores_so_far(self, X: Matrix) -> Array:
+        return self.network.scores(self.average(), X, np.arange(X.shape[0]))

@@ -1,5 +1,7 @@
 """Whether a run went badly, judged against its own kernel on a small sample, and why."""
 
+import math
+
 import numpy as np
 
 from .._base.targets import LabelCode
@@ -26,8 +28,8 @@ _UNEQUAL = 10
 _LARGE_LOSS = 100
 
 _SLOW = (
-    "The steps are too slow or too few for this task: try solver='adam', a lower tol, a larger "
-    "width, a smaller depth or another activation, and check the rows' scale."
+    "The steps are too slow or too few for this task: try {}a lower tol, a smaller depth or "
+    "another activation, and check the rows' scale."
 )
 
 
@@ -60,10 +62,11 @@ def _against_the_kernel(run: Run, parameters: Parameters, kernel: ConjugateKerne
     ours = trial.errors(network.scores(parameters, trial.X, np.arange(trial.X.shape[0])))
     if (verdict := trial.verdict(ours)) is None:
         return ""
+    bolder = "solver='adam', a larger width, " * (math.inf not in network.widths)
     return (
         f"The network keeps {verdict.ours:.0%} of a constant prediction's error, where its own "
         f"kernel keeps {verdict.theirs:.0%} on a sample{' of scaled rows' * verdict.scaled}. "
-        + (_likely_causes(run, trial, verdict.scaled) or _SLOW)
+        + (_likely_causes(run, trial, verdict.scaled) or _SLOW.format(bolder))
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from .._base.checks import invalid
 from .._base.inputs import check_estimator_rows
 from .._base.state import all_or_nothing
 from .._base.types import Array, MatrixLike, Seed
@@ -18,6 +19,7 @@ from ..skeleton.graph import Skeleton
 from .parameters import Parameters
 from .realisation import Realisation
 from .skeleton_model import SkeletonModel, working_dtype
+from .widths import layer_widths
 
 
 class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SkeletonModel):
@@ -86,14 +88,13 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
             This transformer.
         """
         with all_or_nothing(self):
-            X = check_estimator_rows(self, X, reset=True)
-            network, dtype = (
-                Realisation(Architecture.of(self), self.width, X.shape[1]),
-                working_dtype(X),
-            )
+            X, architecture = check_estimator_rows(self, X, reset=True), Architecture.of(self)
+            if math.inf in layer_widths(architecture, self.width):
+                raise invalid("width", self.width, "a finite one, or use conjugate_kernel()")
+            network, dtype = Realisation(architecture, self.width, X.shape[1]), working_dtype(X)
             network.require_memory(dtype, n_outputs=0, copies=3, batch_size=16)
             drawn = network.initialise(self._draw_seed(), dtype, 0, zero_prediction=True)
-            self._keep_network(network)
+            self._keep_network(network.widths)
             self.coefs_, self.intercepts_ = drawn.coefs[:-1], drawn.intercepts[:-1]
             self._n_features_out = network.n_components
         return self

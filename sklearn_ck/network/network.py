@@ -46,7 +46,9 @@ class Network(ABC):
         """Return the scores of some rows of `X`."""
 
     @abstractmethod
-    def kernel_spectrum(self, parameters: Parameters, X: Matrix, shares: Array) -> Array:
+    def kernel_spectrum(
+        self, parameters: Parameters, X: Matrix, rows: Array, shares: Array
+    ) -> Array:
         """Return the rising eigenvalues of the kernel on a few rows, weighted by their `shares`."""
 
     @abstractmethod

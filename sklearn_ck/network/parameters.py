@@ -70,7 +70,8 @@ class Gradient(NamedTuple):
     #: The number of its `Slot`.
     slot: int
     scale: float
-    #: A row per example; None for a bias, and a stack of them for unshared filters.
+    #: A row per example, and a stack of such matrices for unshared filters. It is None for a bias,
+    #: and a vector of row numbers where each example moves one row of the parameters.
     inputs: Matrix | None
     deltas: Array
 
@@ -85,6 +86,8 @@ class Gradient(NamedTuple):
                 (inputs.data, places, inputs.indptr), (len(deltas), len(used))
             )
             target[used] += inputs.T @ (factor * scale * deltas)
+        elif inputs.ndim == 1:
+            np.add.at(target, inputs, factor * scale * deltas)
         elif inputs.ndim == 3:
             target += inputs.swapaxes(1, 2) @ np.multiply(
                 factor * scale, deltas, dtype=deltas.dtype

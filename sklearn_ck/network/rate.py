@@ -47,7 +47,7 @@ def automatic_rate(
         return descent.loss.boldness * _adam_rate(network.widths, settings.batch_size)
     weights, k = probe.weights[probe.rows], probe.code.n_outputs
     spectrum = network.kernel_spectrum(
-        descent.parameters, probe.X[probe.rows], weights / weights.sum()
+        descent.parameters, probe.X, probe.rows, weights / weights.sum()
     )
     noise = (spectrum.sum() - spectrum[-1]) * weight_spread / settings.batch_size
     squared_norm = _EXPECTED_SQUARED_NORM

@@ -5,25 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from .._base.checks import check_int, is_auto, one_or_each
 from .._base.inputs import numbers_per_row
 from .._base.memory import keep_freed_pages, require_memory, slices
 from .._base.threads import one_blas_thread
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
-from ..skeleton.layers import INPUTS, Dense, Layer
+from ..skeleton.layers import INPUTS, Dense
 from .blas import product, product_with_transpose
 from .layers import ConvLinear, Deltas, DenseLinear, Group
 from .network import Network
 from .parameters import FlatParameters, Gradient, Parameters, Slot
 from .parametrizations import PARAMETRIZATIONS
+from .widths import layer_widths
 
 #: Rows are taken in blocks whose values come to about this many numbers.
 _BLOCK = 2**19
@@ -112,8 +111,10 @@ class Realisation(Network):
         hidden = sum(linear.fan_in * step(1 / linear.fan_in) for linear in self._linears)
         return r * prediction_step + (not self.frozen) * hidden * prediction
 
-    def kernel_spectrum(self, parameters: Parameters, X: Matrix, shares: Array) -> Array:
-        features = self.outputs(parameters, X, predict=False).astype(np.float64)
+    def kernel_spectrum(
+        self, parameters: Parameters, X: Matrix, rows: Array, shares: Array
+    ) -> Array:
+        features = self.outputs(parameters, X[rows], predict=False).astype(np.float64)
         features *= np.sqrt(shares / self.n_components)[:, None]
         with one_blas_thread():
             tall = len(features) > features.shape[1]
@@ -239,34 +240,3 @@ class Realisation(Network):
     def _shapes(self, n_outputs: int) -> list[tuple[int, ...]]:
         coefs, intercepts = zip(*(linear.shapes for linear in self._linears), strict=True)
         return [*coefs, (self.n_components, n_outputs), *intercepts, (n_outputs,)]
-
-
-def layer_widths(architecture: Architecture, width: Any) -> tuple[int, ...]:
-    """Return the width of each layer.
-
-    Algorithm 1 hardly moves a dense layer that reads the inputs, so under "auto" that is wide
-    enough to lose little of them. The layers that learn are narrow, which is faster.
-    """
-    layers = architecture.wiring.layers
-    if is_auto(width):
-        return tuple(map(_automatic_width, layers))
-    return one_or_each(
-        "width", width, len(layers), "layer", partial(check_int, "width", high=2**31)
-    )
-
-
-def automatic_parametrization(architecture: Architecture, n_features: int) -> str:
-    """Return "paper", unless a first layer that it would hardly move loses part of the rows."""
-    first = [
-        layer
-        for i, layer in enumerate(architecture.wiring.layers)
-        if architecture.wiring.depths[i] == 1
-    ]
-    n_neurons = sum(layer.n_nodes * _automatic_width(layer) for layer in first)
-    return "mean_field" if n_features > n_neurons else "paper"
-
-
-def _automatic_width(layer: Layer) -> int:
-    if not isinstance(layer, Dense):
-        return 32
-    return 768 if all(source.group == INPUTS for source in layer.sources) else 64

@@ -49,7 +49,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
     ----------
     coefs_, intercepts_, widths_, n_outputs_, n_iter_, n_steps_, t_, learning_rate_
         As in `SkeletonNetClassifier`.
-    parametrization_, validation_loss_curve_
+    X_fit_, dual_coef_, parametrization_, validation_loss_curve_
         As in `SkeletonNetClassifier`.
     loss_curve_, loss_, best_loss_, validation_scores_, best_validation_score_
         Likewise. Losses are on the scaled targets, and validation scores are R².
@@ -71,7 +71,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         depth: int | None = None,
         activation: str | Activation | Sequence[str | Activation] = "relu",
         *,
-        width: int | Sequence[int] | str = "auto",
+        width: float | Sequence[float] | str = "auto",
         bias_fraction: ArrayLike = 0.0,
         skeleton: Skeleton | None = None,
         embedding: str = "lift",

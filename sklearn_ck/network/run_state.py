@@ -12,7 +12,7 @@ class RunState(Versioned):
 
     #: Draws W₀, the batches and the held-out rows.
     seed: int
-    #: The coefficients and the intercepts of W₀.
+    #: The coefficients and the intercepts of W₀; none at infinite width.
     initial: tuple[list[Array], list[Array]]
     #: Whether the targets are standardised.
     normalize_y: bool

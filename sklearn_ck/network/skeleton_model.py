@@ -11,7 +11,6 @@ from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.kernels import ConjugateKernel
 from ..skeleton.architecture import ARGUMENTS, Architecture, depth_of
-from .network import Network
 from .parameters import Parameters
 from .realisation import Realisation
 
@@ -34,9 +33,9 @@ class SkeletonModel(Versioned, BaseEstimator):
         arguments = {name: getattr(self, name) for name in ARGUMENTS} | {"depth": depth_of(self)}
         return clone(ConjugateKernel(**arguments))
 
-    def _keep_network(self, network: Network) -> None:
+    def _keep_network(self, widths: tuple[Any, ...]) -> None:
         """Record the architecture, so that later changes of the arguments alter no prediction."""
-        self._kernel, self.widths_ = self.conjugate_kernel(), network.widths
+        self._kernel, self.widths_ = self.conjugate_kernel(), widths
 
     def _fitted_network(self, parametrization: str = "paper", frozen: bool = False) -> Realisation:
         architecture = Architecture.of(self._kernel)

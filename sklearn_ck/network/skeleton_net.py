@@ -20,14 +20,16 @@ from .descent import Descent
 from .diagnosis import complaint, habitual_rate
 from .examples import Examples
 from .fitted_net import FittedNet
+from .limit import Limit, require_limit
 from .mlp import TRANSLATIONS, nearest_arguments
+from .network import Network
 from .parameters import FlatParameters, Parameters
-from .realisation import Realisation, automatic_parametrization
 from .run import Run
 from .run_state import RunState
 from .settings import Settings
 from .skeleton_model import working_dtype
-from .supervision import IS_SUPERVISED
+from .supervision import SUPERVISOR
+from .widths import automatic_parametrization, layer_widths
 
 #: The current, initial, safe, best, averaged and previous parameters, their moments, and room.
 _COPIES = 12
@@ -95,7 +97,7 @@ class SkeletonNet(FittedNet):
 
     def _resumes(self, partial: bool) -> bool:
         """Return whether this call continues from fitted weights."""
-        return (check_bool("warm_start", self.warm_start) or partial) and hasattr(self, "coefs_")
+        return (check_bool("warm_start", self.warm_start) or partial) and hasattr(self, "_state")
 
     def _validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> Matrix | None:
         """Return the checked `X_val`, if there is one."""
@@ -109,54 +111,69 @@ class SkeletonNet(FittedNet):
         settings = Settings.of(self).for_one_pass() if partial else Settings.of(self)
         architecture, resumes = Architecture.of(self), self._resumes(partial)
         architecture.require_derivatives("a network")
-        n_features, name = data.X.shape[1], settings.parametrization
-        if name is None:
-            name = (
-                self.parametrization_
-                if resumes
-                else automatic_parametrization(architecture, n_features)
-            )
-        settings, self.parametrization_ = replace(settings, parametrization=name), name
-        network = Realisation(
-            architecture, self.width, n_features, name, settings.train == "last_layer"
-        )
+        widths, name = layer_widths(architecture, self.width), settings.parametrization
         if resumes:
-            self._require_same(network)
+            self._require_same(architecture, widths)
+            name = name or self.parametrization_
         else:
-            self._initialise(network, data, settings)
+            self._start(widths, data.code.n_outputs)
+        self.parametrization_ = name or automatic_parametrization(architecture, data.X.shape[1])
+        settings = replace(settings, parametrization=self.parametrization_)
+        build = self._infinite_network if self._is_infinite else self._finite_network
+        network, parameters = build(data, settings, resumes)
         rng = np.random.default_rng([self._state.seed, self.n_steps_, 1])
-        loss = make_loss(settings.loss, data.code.multiclass)
-        descent = Descent(network, FlatParameters.pack(self._parameters()), loss, settings, rng)
-        streams = partial and resumes
+        loss, streams = make_loss(settings.loss, data.code.multiclass), partial and resumes
+        descent = Descent(network, parameters, loss, settings, rng)
         run = Run(descent, data, validation, self._state, streams)
-        self._record(run, _finish(run, self._kernel, streams), streams)
+        kept = _finish(run, self._kernel, streams)
+        if isinstance(network, Limit):
+            self.X_fit_ = network.X_fit if resumes else network.X_fit.copy()
+            self.dual_coef_ = kept.coefs[0].reshape(-1, *data.code.shape)
+        else:
+            self.coefs_, self.intercepts_ = kept.coefs, kept.intercepts
+        self._record(run, streams)
 
-    def _initialise(self, network: Realisation, data: Examples, settings: Settings) -> None:
-        dtype, n_outputs = working_dtype(data.X), data.code.n_outputs
-        batch = settings.batch_size
-        if settings.sampling != "iid":
-            batch = min(batch, len(data))
-        network.require_memory(dtype, n_outputs, _COPIES, batch)
-        self._keep_network(network)
-        seed = self._draw_seed()
-        drawn = network.initialise(seed, dtype, n_outputs, settings.zero_prediction_layer)
-        self.coefs_, self.intercepts_ = initial = drawn.coefs, drawn.intercepts
-        self._state = RunState(seed, initial, bool(getattr(self, "normalize_y", False)))
+    def _start(self, widths: tuple[Any, ...], n_outputs: int) -> None:
+        for name in vars(self).keys() & {"coefs_", "intercepts_", "X_fit_", "dual_coef_"}:
+            delattr(self, name)
+        self._keep_network(widths)
+        normalize_y = bool(getattr(self, "normalize_y", False))
+        self._state = RunState(self._draw_seed(), ([], []), normalize_y)
         self.n_outputs_, self.loss_curve_, self.n_steps_, self.t_ = n_outputs, [], 0, 0
 
-    def _require_same(self, network: Realisation) -> None:
-        if network.widths == self.widths_ and network.architecture == Architecture.of(self._kernel):
+    def _finite_network(
+        self, data: Examples, settings: Settings, resumes: bool
+    ) -> tuple[Network, FlatParameters]:
+        network = self._fitted_network(self.parametrization_, settings.train == "last_layer")
+        if resumes:
+            return network, FlatParameters.pack(self._parameters())
+        dtype, batch = working_dtype(data.X), settings.batch_size
+        batch = batch if settings.sampling == "iid" else min(batch, len(data))
+        network.require_memory(dtype, self.n_outputs_, _COPIES, batch)
+        seed, zero = self._state.seed, settings.zero_prediction_layer
+        drawn = network.initialise(seed, dtype, self.n_outputs_, zero)
+        self._state = replace(self._state, initial=(drawn.coefs, drawn.intercepts))
+        return network, drawn.copy()
+
+    def _infinite_network(
+        self, data: Examples, settings: Settings, resumes: bool
+    ) -> tuple[Network, FlatParameters]:
+        require_limit(settings)
+        network = Limit(self._kernel, data.X, self.X_fit_ if resumes else None)
+        return network, network.extend(self._dual if resumes else np.zeros((0, self.n_outputs_)))
+
+    def _require_same(self, architecture: Architecture, widths: tuple[Any, ...]) -> None:
+        if widths == self.widths_ and architecture == Architecture.of(self._kernel):
             return
         then = {"width": self.widths_, **self._kernel.get_params()}
-        now = {"width": network.widths, **self.conjugate_kernel().get_params()}
+        now = {"width": widths, **self.conjugate_kernel().get_params()}
         name = next(name for name in (*ARGUMENTS, "width") if repr(then[name]) != repr(now[name]))
         raise ValueError(
             f"{name}={getattr(self, name)!r} differs from the fitted network's {then[name]!r}, so "
             "training cannot continue: set it back, or call fit with warm_start=False."
         )
 
-    def _record(self, run: Run, parameters: Parameters, streams: bool) -> None:
-        self.coefs_, self.intercepts_ = parameters.coefs, parameters.intercepts
+    def _record(self, run: Run, streams: bool) -> None:
         losses, scores = run.losses or [run.guard.initial_loss], run.selection.scores
         self.loss_curve_, self.loss_ = self.loss_curve_ + run.losses, losses[-1]
         self.best_loss_ = min([*losses, self.best_loss_] if streams else losses)
@@ -202,7 +219,7 @@ def _finish(run: Run, kernel: ConjugateKernel, streams: bool) -> Parameters:
     try:
         run.train()
     except KeyboardInterrupt:
-        if settings.partial or IS_SUPERVISED.get():  # It is the caller's loop that should stop.
+        if settings.partial or SUPERVISOR.get():  # It is the caller's loop that should stop.
             raise
         warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
         return run.guard.usable(run.selection.parameters)

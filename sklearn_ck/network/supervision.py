@@ -1,17 +1,23 @@
-"""Fits that are one step of a larger job, which an interruption must end as a whole."""
+"""Fits that are one step of a larger job, which watches them, and which Ctrl-C ends whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-IS_SUPERVISED = ContextVar("is_supervised", default=False)
+from .._base.types import Array, Matrix
+
+#: Is told the number of steps taken, and how to get the scores of checked rows. A rollback repeats
+#: a number.
+Supervisor = Callable[[int, Callable[[Matrix], Array]], None]
+
+SUPERVISOR: ContextVar[Supervisor | None] = ContextVar("supervisor", default=None)
 
 
 @contextmanager
-def supervised() -> Iterator[None]:
-    """Within this block `fit` passes Ctrl-C on, where it would keep the weights so far."""
-    token = IS_SUPERVISED.set(True)
+def supervised(supervisor: Supervisor) -> Iterator[None]:
+    """Within this block `fit` reports each step, and passes Ctrl-C on."""
+    token = SUPERVISOR.set(supervisor)
     try:
         yield
     finally:
-        IS_SUPERVISED.reset(token)
+        SUPERVISOR.reset(token)

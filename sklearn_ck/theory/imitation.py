@@ -47,6 +47,8 @@ def transfer(kernel_model: KernelExpansion, network: SkeletonNet) -> Array:
         raise invalid("network", network, "a SkeletonNetClassifier or a SkeletonNetRegressor")
     check_is_fitted(kernel_model)
     check_is_fitted(network)
+    if not hasattr(network, "representation"):
+        raise invalid("network", network, "a finite width: width=inf has no prediction layer")
     kernel, wanted = kernel_model.kernel_, fitted_kernel(network)
     if not isinstance(kernel, ConjugateKernel) or Architecture.of(kernel) != Architecture.of(
         wanted

@@ -13,11 +13,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
-from ..._base.inputs import dense
+from ..._base.inputs import dense, row_keys
 from ..._base.memory import slices
 from ..._base.types import Array, Matrix
 from .columns import in_unit_range
-from .problem import Problem, row_keys
+from .problem import Problem
 
 #: Copies are looked for among this many rows.
 _POOL = 50_000

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from hashlib import blake2b
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ..._base.inputs import numbers_per_row
-from ..._base.memory import slices
+from ..._base.inputs import row_keys
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
 from ..spectrum import weighted
@@ -121,17 +117,3 @@ def weighted_system(operator: Operator, X: Matrix, weights: Array) -> Array:
 def relative_norm(residual: Array, right: Array) -> float:
     """Return ‖residual‖/‖right‖, and zero if both vanish."""
     return float(np.linalg.norm(residual) / (np.linalg.norm(right) or 1))
-
-
-def row_keys(X: Matrix) -> Array:
-    """Return a hash of each row's values, which is the same in any container and dtype."""
-    keys = []
-    for rows in slices(X.shape[0], 2**16 // numbers_per_row(X)):
-        part = sparse.csr_array(X[rows].astype(np.float64))
-        part.sum_duplicates()
-        part.eliminate_zeros()
-        cells = np.column_stack([part.indices, part.data])
-        keys += [
-            blake2b(cells[a:b].tobytes(), digest_size=16).digest() for a, b in pairwise(part.indptr)
-        ]
-    return np.array(keys, dtype="S16")
