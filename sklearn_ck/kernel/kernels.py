@@ -49,6 +49,60 @@ class SkeletonKernel(Versioned, Kernel):
         self.bias_fraction_bounds = bias_fraction_bounds
         self.length_scale_bounds = length_scale_bounds
 
+    @classmethod
+    def from_variances(
+        cls, depth: int, activation: str | Activation, weight_var: float, bias_var: float
+    ) -> Any:
+        """Return the kernel of a network that is described by its variances σw² and σb².
+
+        With the unscaled activation φ, q₀ = σw² + σb² and q′ = σw²·E φ(√q·Z)² + σb², each layer
+        has the bias fraction σb²/q and the gain √q. Rows count as having mean square 1, and the
+        result is scaled so that the last hidden layer's conjugate kernel has 1 on the diagonal.
+
+        Parameters
+        ----------
+        depth : int
+            The number of hidden layers.
+        activation : str or Activation
+            The function φ; its scaling plays no part.
+        weight_var : float
+            σw², the variance of a weight times its layer's fan-in.
+        bias_var : float
+            σb², the variance of a bias.
+
+        Returns
+        -------
+        kernel
+            One of this class, with ``embedding="normalize"`` and no free hyperparameter.
+
+        Examples
+        --------
+        >>> from sklearn_ck import ConjugateKernel
+        >>> kernel = ConjugateKernel.from_variances(2, "relu", weight_var=2.0, bias_var=0.5)
+        >>> [round(beta, 4) for beta in kernel.bias_fraction]
+        [0.2, 0.1667]
+        """
+        base = as_activation(activation)
+        weight_var = check_real("weight_var", weight_var)
+        bias_var = check_real("bias_var", bias_var, closed=True)
+        q, activations, biases = weight_var + bias_var, [], []
+        with_gain = cache(partial(amplified, base))  # The variances usually settle.
+        for _ in range(check_int("depth", depth, high=MAX_DEPTH)):
+            if not 1e-250 < q < 1e250:
+                wanted = f"a variance that keeps the activations within range over {depth} layers"
+                raise invalid("weight_var", weight_var, wanted)
+            activations.append(with_gain(math.sqrt(q)))
+            biases.append(bias_var / q)
+            q = weight_var * nonlinearity(activations[-1]).norm ** 2 + bias_var
+        return cls(
+            depth,
+            activations,
+            bias_fraction=biases,
+            embedding="normalize",
+            bias_fraction_bounds="fixed",
+            length_scale_bounds="fixed",
+        )
+
     def __call__(
         self, X: MatrixLike, Y: MatrixLike | None = None, eval_gradient: bool = False
     ) -> Any:
@@ -200,60 +254,6 @@ class ConjugateKernel(SkeletonKernel):
     """
 
     _tangent = False
-
-    @classmethod
-    def from_variances(
-        cls, depth: int, activation: str | Activation, weight_var: float, bias_var: float
-    ) -> ConjugateKernel:
-        """Return the kernel of a network that is described by its variances σw² and σb².
-
-        With the unscaled activation φ, q₀ = σw² + σb² and q′ = σw²·E φ(√q·Z)² + σb², each layer
-        has the bias fraction σb²/q and the gain √q. Rows count as having mean square 1, and the
-        result is the last hidden layer's kernel, scaled to 1 on the diagonal.
-
-        Parameters
-        ----------
-        depth : int
-            The number of hidden layers.
-        activation : str or Activation
-            The function φ; its scaling plays no part.
-        weight_var : float
-            σw², the variance of a weight times its layer's fan-in.
-        bias_var : float
-            σb², the variance of a bias.
-
-        Returns
-        -------
-        ConjugateKernel
-            A kernel with ``embedding="normalize"`` and no free hyperparameter.
-
-        Examples
-        --------
-        >>> from sklearn_ck import ConjugateKernel
-        >>> kernel = ConjugateKernel.from_variances(2, "relu", weight_var=2.0, bias_var=0.5)
-        >>> [round(beta, 4) for beta in kernel.bias_fraction]
-        [0.2, 0.1667]
-        """
-        base = as_activation(activation)
-        weight_var = check_real("weight_var", weight_var)
-        bias_var = check_real("bias_var", bias_var, closed=True)
-        q, activations, biases = weight_var + bias_var, [], []
-        with_gain = cache(partial(amplified, base))  # The variances usually settle.
-        for _ in range(check_int("depth", depth, high=MAX_DEPTH)):
-            if not 1e-250 < q < 1e250:
-                wanted = f"a variance that keeps the activations within range over {depth} layers"
-                raise invalid("weight_var", weight_var, wanted)
-            activations.append(with_gain(math.sqrt(q)))
-            biases.append(bias_var / q)
-            q = weight_var * nonlinearity(activations[-1]).norm ** 2 + bias_var
-        return cls(
-            depth,
-            activations,
-            bias_fraction=biases,
-            embedding="normalize",
-            bias_fraction_bounds="fixed",
-            length_scale_bounds="fixed",
-        )
 
 
 class NeuralTangentKernel(SkeletonKernel):

@@ -8,11 +8,14 @@ from .constants import Complexity, complexity
 from .imitation import transfer
 from .margins import margin_loss
 from .prescriptions import Prescription, kernel_width, prescription, regret_bound
+from .trajectories import Dynamics, dynamics
 
 __all__ = [
     "Complexity",
+    "Dynamics",
     "Prescription",
     "complexity",
+    "dynamics",
     "kernel_width",
     "margin_loss",
     "prescription",
