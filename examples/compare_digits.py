@@ -1,4 +1,7 @@
-"""The main job: on digits, cross-validate networks beside their kernel and two baselines.
+"""The main job: the theorem on digits, beside two baselines.
+
+All widths take the same steps on the same batches. The wider a network, the closer it stays to the
+infinite one, which passes the kernel's balls of growing norm one after another.
 
 This file stands alone, so it runs wherever the package is installed.
 """
@@ -40,18 +43,20 @@ parser.add_argument("--small", action="store_true", help="only check that the sc
 args = parser.parse_args()
 
 X, y = load_digits(return_X_y=True)
+X, steps = X.astype(np.float32), 1000
 if args.small:
-    X, y = X[:60], y[:60]
+    X, y, steps = X[:60], y[:60], 4
 folds = StratifiedKFold(3, shuffle=True, random_state=0)
 shared = {"cv": folds, "n_jobs": 1 if args.small else -1}
 
-network = SkeletonNetClassifier(depth=2, random_state=0)
-result = compare(make_pipeline(StandardScaler(), network), X, y, verbose=True, **shared)
+network = SkeletonNetClassifier(depth=2, learning_rate=4.0, n_steps=steps, random_state=0)
+sizes = {"widths": [16, 64, 256, 1024, np.inf], "norm_bounds": [3, 10, 20, 30, 50, 100]}
+result = compare(make_pipeline(StandardScaler(), network), X, y, verbose=True, **sizes, **shared)
 print(result, "\n\nOn the same folds:")
 
 kernel = network.conjugate_kernel()
 others = {
-    "The network at its default widths": network,
+    "The default network": SkeletonNetClassifier(random_state=0),
     "SVC, conjugate kernel": SVC(kernel=kernel, C=10),
     "KernelRidge, conjugate kernel": KernelRidgeOnClasses(kernel),
     "SVC, RBF kernel": SVC(C=10),
@@ -63,14 +68,18 @@ for name, model in others.items():
     print(f"{name:<34} {scores[name].mean():.4f} +- {scores[name].std():.4f}")
 
 if find_spec("matplotlib"):
-    _, panel = result.plot()
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(1, 3, figsize=(15, 5.5), layout="constrained")
+    result.plot_training(axes[0])
+    _, panel = result.plot(axes[1:])
     styles = [("#D55E00", "--"), ("#009E73", "--"), ("#009E73", ":"), ("grey", "--"), ("grey", ":")]
     lines = [
         panel.axhline(values.mean(), color=colour, linestyle=dashes, linewidth=1.2)
         for values, (colour, dashes) in zip(scores.values(), styles, strict=True)
     ]
-    panel.figure.legend(lines, scores, loc="outside lower center", ncols=5, fontsize="small")
-    panel.figure.savefig(args.output, dpi=110)
+    figure.legend(lines, scores, loc="outside lower center", ncols=5, fontsize="small")
+    figure.savefig(args.output, dpi=90)
     print(f"\nWrote {args.output}")
 else:
     print("\nFor the plot, install matplotlib: it is the extra sklearn-ck[plot].")
