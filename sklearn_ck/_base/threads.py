@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -111,6 +112,19 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+class _AbandonedError(Exception):
+    """Another thread of the same job has failed or was interrupted."""
+
+
+_JOB: ContextVar[threading.Event | None] = ContextVar("job", default=None)
+
+
+def checkpoint() -> None:
+    """Within a long task of `run_in_threads`, give up if the job has ended."""
+    if (failed := _JOB.get()) is not None and failed.is_set():
+        raise _AbandonedError
+
+
 def run_in_threads(work: Callable[[T], None], tasks: Sequence[T]) -> None:
     """Call `work` on every task, on as many threads as BLAS is allowed."""
     with one_blas_thread() as allowed:
@@ -119,25 +133,38 @@ def run_in_threads(work: Callable[[T], None], tasks: Sequence[T]) -> None:
                 work(task)
             return
         pending = iter(tasks)
-        lock, stop = threading.Lock(), threading.Event()
+        lock, failed = threading.Lock(), threading.Event()
 
         def drain() -> None:
+            token = _JOB.set(failed)
             try:
-                while not stop.is_set():
+                while not failed.is_set():
                     with lock:
                         task = next(pending, None)
                     if task is None:
                         return
                     work(task)
-            finally:  # An error or Ctrl-C in one thread ends the others after their current task.
-                stop.set()
+            except _AbandonedError:
+                return
+            finally:
+                _JOB.reset(token)
 
         def assist() -> None:
-            with one_blas_thread():
+            with _announcing(failed), one_blas_thread():
                 drain()
 
-        with ThreadPoolExecutor(allowed - 1) as pool:
+        with ThreadPoolExecutor(allowed - 1) as pool, _announcing(failed):
             helpers = [pool.submit(assist) for _ in range(min(allowed, len(tasks)) - 1)]
             drain()
             for helper in helpers:
                 helper.result()
+
+
+@contextmanager
+def _announcing(failed: threading.Event) -> Iterator[None]:
+    """Have an error or Ctrl-C in this thread end the others."""
+    try:
+        yield
+    except BaseException:
+        failed.set()
+        raise
