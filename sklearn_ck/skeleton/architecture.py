@@ -12,8 +12,9 @@ import numpy as np
 from .._base.checks import check_choice, check_int, check_real, invalid, is_sequence, one_or_each
 from .activation import Activation, as_activation, nonlinearity
 from .embedding import EMBEDDINGS, Embedding
-from .graph import MAX_DEPTH, Skeleton, Wiring
+from .graph import MAX_DEPTH, Skeleton
 from .nonlinearity import Nonlinearity
+from .wiring import Wiring
 
 ARGUMENTS = ("depth", "activation", "bias_fraction", "skeleton", "embedding", "length_scale")
 
@@ -58,6 +59,11 @@ class Architecture:
     def sigmas(self) -> tuple[Nonlinearity, ...]:
         """Each layer's σ."""
         return tuple(map(nonlinearity, self.activations))
+
+    @property
+    def extensions(self) -> list[str]:
+        """The names of what this has beyond the paper. With none, every variance is 1."""
+        return self.wiring.extensions + ["embedding='raw'"] * (self.embedding == "raw")
 
     @property
     def differentiable(self) -> bool:
@@ -107,7 +113,8 @@ def _skeleton(depth: Any, skeleton: Any) -> Skeleton:
     if not wiring.layers or wiring.size(wiring.output) != 1:
         raise ValueError(
             f"skeleton={skeleton!r} must end in one inner node, but it has no layer or several "
-            f"outputs ({wiring.size(wiring.output)}): add .dense()."
+            f"outputs ({wiring.size(wiring.output)}): add .dense(), or after a layer .flatten() or "
+            ".global_pool()."
         )
     return skeleton
 

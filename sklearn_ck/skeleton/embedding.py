@@ -6,18 +6,21 @@ from scipy import sparse
 from .._base.checks import invalid
 from .._base.memory import slices
 from .._base.types import Array, Matrix
-from .graph import Wiring
+from .wiring import Wiring
 
-EMBEDDINGS = ("lift", "stereographic", "normalize", "none")
+EMBEDDINGS = ("lift", "stereographic", "normalize", "none", "raw")
 
 _CHUNK = 2**16  # Numbers embedded at a time, so that the temporaries stay in the cache.
 
+_LARGEST_RAW = 1e75  # The product of two variances must be a float.
+_OVERFLOW = "X / length_scale overflows: scale X down, or raise length_scale."
+
 
 class Embedding:
-    """Maps each input node's block of a row to a sphere.
+    """Maps each input node's block of a row to a sphere, or under "raw" to x / √d.
 
     In the result, node i owns the columns ``offsets[i]:offsets[i + 1]``: its block, and then one
-    added coordinate unless the embedding is "none".
+    added coordinate unless the embedding is "none" or "raw".
     """
 
     def __init__(self, name: str, length_scale: Array, wiring: Wiring, n_features: int) -> None:
@@ -29,12 +32,13 @@ class Embedding:
         self.sizes, self.columns = _blocks(wiring, n_features)
         self._consecutive = wiring.columns is None
         self._starts = np.r_[0, np.cumsum(self.sizes + 1)]
-        self.offsets = self._starts - (name == "none") * np.arange(len(self._starts))
+        self._adds = name not in ("none", "raw")
+        self.offsets = self._starts - (not self._adds) * np.arange(len(self._starts))
         self._places = np.arange(self.columns.size) + self.spread(np.arange(self.sizes.size))
         self._scales = np.ones(self.columns.size)
         if name != "none":
             self._scales *= np.broadcast_to(length_scale, n_features)[self.columns]
-        if name == "stereographic":
+        if name in ("stereographic", "raw"):
             self._scales *= self.spread(np.sqrt(self.sizes))
 
     @property
@@ -49,7 +53,7 @@ class Embedding:
     def __call__(self, X: Matrix) -> Matrix:
         """Return the embedded rows in float64, sparse if `X` is."""
         embedded = self._embed(X, self.name)
-        return embedded[:, self._places] if self.name == "none" else embedded
+        return embedded if self._adds else embedded[:, self._places]
 
     def homogeneous(self, X: Array) -> tuple[Array, Array]:
         """Return (p, s), one per column, such that scaling column j changes a node's ρ at the rate
@@ -113,6 +117,10 @@ def _blocks(wiring: Wiring, n_features: int) -> tuple[Array, Array]:
 
 def _to_spheres(values: Array, lengths: Array, name: str) -> None:
     """Embed consecutive runs of `values` in place. Each ends in a zero: the added coordinate."""
+    if name == "raw":
+        if not np.abs(values).max() < _LARGEST_RAW:
+            raise ValueError(_OVERFLOW)
+        return
     ends = np.cumsum(lengths)
     length, norm = _norms(values, ends - lengths, lengths)
     if name == "none":
@@ -137,7 +145,7 @@ def _norms(values: Array, starts: Array, lengths: Array) -> tuple[Array, Array]:
             return (np.sqrt(squares),) * 2
         peak = np.maximum.reduceat(np.abs(values), starts)
         if not np.isfinite(peak).all():
-            raise ValueError("X / length_scale overflows: scale X down, or raise length_scale.")
+            raise ValueError(_OVERFLOW)
         peak[~unsafe | (peak == 0)] = 1
         values /= np.repeat(peak, lengths)
         length = np.sqrt(np.add.reduceat(values * values, starts))

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from .._base.checks import check_bool, check_choice, check_int, invalid, one_or_each
+from .._base.checks import check_bool, check_int, check_real, invalid, one_or_each
 from .._base.state import State, migrate, stamp
 from .activation import Activation
-from .layers import INPUTS, Conv, Dense, Layer, Source
-from .parsing import Columns, check_node_count, optional_activation, read_columns, read_graph, wire
+from .layers import Conv, Dense, Layer, Skip, Source
+from .operations import Flatten, Normalize, Pool
+from .parsing import check_node_count, optional_activation, read_columns, read_graph, wire
+from .windows import read_windows
+from .wiring import Wiring
 
 MAX_DEPTH = 10_000
 
@@ -20,72 +22,16 @@ MAX_DEPTH = 10_000
 Call = tuple[str, tuple[Any, ...], dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class Wiring:
-    """A skeleton's nodes and edges, as the rest of this package reads them."""
-
-    grid: tuple[int, ...]
-    columns: Columns | None = None
-    layers: tuple[Layer, ...] = ()
-    #: The layers' numbers, each after those that it reads. The last is the output.
-    order: tuple[int, ...] = field(default=(), compare=False)
-    n_nodes: int = 0
-
-    @property
-    def n_inputs(self) -> int:
-        """The number of input nodes."""
-        return math.prod(self.grid)
-
-    @property
-    def output(self) -> int:
-        """The group that nothing reads yet."""
-        return self.order[-1] if self.order else INPUTS
-
-    def size(self, group: int) -> int:
-        """Return the number of nodes in a group."""
-        return self.n_inputs if group == INPUTS else self.layers[group].n_nodes
-
-    @cached_property
-    def depths(self) -> dict[int, int]:
-        """The length of the longest path to each group."""
-        depths = {INPUTS: 0}
-        for i in self.order:
-            depths[i] = 1 + max(depths[source.group] for source in self.layers[i].sources)
-        return depths
-
-    @cached_property
-    def last_read_by(self) -> dict[int, list[int]]:
-        """For each layer, the groups that no later layer reads."""
-        last = {source.group: i for i in self.order for source in self.layers[i].sources}
-        result: dict[int, list[int]] = {i: [] for i in self.order}
-        for group, i in last.items():
-            result[i].append(group)
-        return result
-
-    @cached_property
-    def most_live_nodes(self) -> int:
-        """The most nodes whose values are needed at the same time."""
-        live = most = self.n_inputs
-        for i in self.order:
-            live += self.size(i)
-            most = max(most, live)
-            live -= sum(map(self.size, self.last_read_by[i]))
-        return most
-
-    def extended(self, layers: Sequence[Layer]) -> Wiring:
-        """Return this wiring with more layers on top."""
-        n_nodes = self.n_nodes + sum(layer.n_nodes for layer in layers)
-        check_node_count(n_nodes, "inner")
-        order = (*self.order, *range(len(self.layers), len(self.layers) + len(layers)))
-        return replace(self, layers=(*self.layers, *layers), order=order, n_nodes=n_nodes)
-
-
 class Skeleton:
     """The DAG that defines both a kernel and a family of networks (Definition 1).
 
-    Start from `fully_connected`, `grid` or `from_graph`. A skeleton is an immutable value: `conv`
-    and `dense` return a new one. A layer that names no activation takes the `activation` of the
-    kernel or network that it is given to.
+    Start from `fully_connected`, `grid` or `from_graph`. A skeleton is an immutable value: every
+    method returns a new one. `conv` and `dense` add layers. A layer that names no activation takes
+    the `activation` of the kernel or network that it is given to.
+
+    `pool`, `global_pool`, `flatten` and `normalize` add operations. These have no weights, take no
+    entry in a per-layer argument, and add nothing to `depth`. A skeleton that is ready for use has
+    at least one layer and ends in one node.
 
     Examples
     --------
@@ -193,6 +139,9 @@ class Skeleton:
         padding: str = "valid",
         activation: str | Activation | None = None,
         shared: bool = True,
+        *,
+        skip: int = 0,
+        skip_fraction: float = 0.5,
     ) -> Skeleton:
         """Add a convolutional layer: one node for each position of a window.
 
@@ -202,31 +151,28 @@ class Skeleton:
             The extent of the window.
         stride : int or one per axis, default=1
             The distance between positions.
-        padding : {"valid", "same", "circular"}, default="valid"
-            The last two give ceil(n / stride) positions per axis. Under "same" a border node has
-            fewer predecessors, and "circular" wraps around.
+        padding : {"valid", "same", "zeros", "circular"}, default="valid"
+            All but the first give ceil(n / stride) positions per axis. Under "same" a border node
+            has fewer predecessors. "zeros" surrounds the grid with zeros, which is what other
+            libraries call "same", and "circular" wraps around.
         activation : str or Activation, optional
             The layer's own activation.
         shared : bool, default=True
-            Whether a network uses one filter at all positions. The kernel is the same.
+            Whether a network uses one filter at all positions. The kernel is the same, unless a
+            pool follows.
+        skip : int, default=0
+            If positive, the pre-activations z′ of the layer so many before are mixed in:
+            z ← √γ·z′ + √(1 − γ)·z. The two need equal shapes, and no operation in between.
+        skip_fraction : float, default=0.5
+            γ, in [0, 1).
 
         Returns
         -------
         Skeleton
             The longer skeleton.
         """
-        wiring = self._wiring
-        last = wiring.layers[wiring.output] if wiring.layers else None
-        if isinstance(last, Dense):
-            raise ValueError("conv needs a grid: call it after Skeleton.grid or another conv.")
-        grid = wiring.grid if last is None else last.shape
-        sizes = one_or_each("size", size, len(grid), "axis", lambda n: check_int("size", n))
-        strides = one_or_each("stride", stride, len(grid), "axis", lambda n: check_int("stride", n))
-        padding = check_choice("padding", padding, ("valid", "same", "circular"))
-        if padding != "same" and any(k > n for k, n in zip(sizes, grid, strict=True)):
-            raise invalid(
-                "size", size, f"a window no larger than the grid {grid}, or padding='same'"
-            )
+        wiring, grid = self._wiring, self._grid_for("conv")
+        sizes, strides, padding = read_windows(grid, size, stride, padding)
         act, shared = optional_activation(activation), check_bool("shared", shared)
         call = _call(
             "conv",
@@ -236,16 +182,24 @@ class Skeleton:
             activation=(_brief(act), None),
             shared=(shared, True),
         )
-        layer = Conv(wiring.output, grid, sizes, strides, padding, shared, act)
-        return self._make(wiring.extended([layer]), (*self._calls, call))
+        layer = Conv(grid, sizes, strides, padding, wiring.output, shared, act)
+        return self._with_layer(layer, call, skip, skip_fraction)
 
-    def dense(self, activation: str | Activation | None = None) -> Skeleton:
+    def dense(
+        self,
+        activation: str | Activation | None = None,
+        *,
+        skip: int = 0,
+        skip_fraction: float = 0.5,
+    ) -> Skeleton:
         """Add one node that reads every node of the last layer.
 
         Parameters
         ----------
         activation : str or Activation, optional
             The layer's own activation.
+        skip, skip_fraction
+            As in `conv`.
 
         Returns
         -------
@@ -255,7 +209,80 @@ class Skeleton:
         wiring, act = self._wiring, optional_activation(activation)
         layer = Dense((Source(wiring.output, 0, wiring.size(wiring.output)),), act)
         call = _call("dense", activation=(_brief(act), None))
-        return self._make(wiring.extended([layer]), (*self._calls, call))
+        return self._with_layer(layer, call, skip, skip_fraction)
+
+    def pool(
+        self,
+        size: int | Sequence[int],
+        stride: int | Sequence[int] | None = None,
+        padding: str = "valid",
+    ) -> Skeleton:
+        """Replace the nodes by their means over windows.
+
+        Parameters
+        ----------
+        size : int or one per axis
+            The extent of the window.
+        stride : int or one per axis, optional
+            The distance between positions. None is `size`.
+        padding : {"valid", "same", "zeros", "circular"}, default="valid"
+            As in `conv`.
+
+        Returns
+        -------
+        Skeleton
+            The longer skeleton.
+
+        Examples
+        --------
+        >>> from sklearn_ck import Skeleton
+        >>> Skeleton.grid(28, 28).conv(5).pool(4).normalize().flatten().depth
+        1
+        """
+        grid = self._grid_for("pool")
+        sizes, strides, padding = read_windows(
+            grid, size, size if stride is None else stride, padding
+        )
+        call = _call(
+            "pool",
+            _one_if_equal(sizes),
+            stride=(_one_if_equal(strides), _one_if_equal(sizes)),
+            padding=(padding, "valid"),
+        )
+        return self._then(self._wiring.followed_by(Pool(grid, sizes, strides, padding)), call)
+
+    def global_pool(self) -> Skeleton:
+        """Replace the nodes by one: their mean.
+
+        Returns
+        -------
+        Skeleton
+            The longer skeleton.
+        """
+        wiring, grid = self._wiring, self._shape
+        if math.prod(grid) > 1:
+            wiring = wiring.followed_by(Pool(grid, grid, grid, "valid"))
+        return self._then(wiring, _call("global_pool"))
+
+    def flatten(self) -> Skeleton:
+        """Replace the nodes by one that holds them side by side, divided by √positions.
+
+        Returns
+        -------
+        Skeleton
+            The longer skeleton.
+        """
+        return self._then(self._wiring.followed_by(Flatten(self._shape)), _call("flatten"))
+
+    def normalize(self) -> Skeleton:
+        """Scale each node's channels to a mean square of 1. A node of zeros stays as it is.
+
+        Returns
+        -------
+        Skeleton
+            The longer skeleton.
+        """
+        return self._then(self._wiring.followed_by(Normalize(self._shape)), _call("normalize"))
 
     @property
     def n_inputs(self) -> int:
@@ -301,16 +328,53 @@ class Skeleton:
         return stamp({"calls": self._calls})
 
     def __setstate__(self, state: State) -> None:
-        built: Any = Skeleton
-        for name, args, keywords in migrate(type(self), state)["calls"]:
-            built = getattr(built, name)(*args, **keywords)
-        vars(self).update(vars(built))
+        vars(self).update(vars(_replay(migrate(type(self), state)["calls"])))
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return self._wiring.shape(self._wiring.output)
+
+    def _grid_for(self, method: str) -> tuple[int, ...]:
+        for name, _, _ in self._calls:
+            if name not in ("grid", "conv", "pool", "normalize"):
+                raise ValueError(
+                    f"{method} needs a grid, and {name} leaves none: call it after Skeleton.grid, "
+                    "conv or pool."
+                )
+        return self._shape
+
+    def _with_layer(self, layer: Layer, call: Call, skip: Any, fraction: Any) -> Skeleton:
+        skip = check_int("skip", skip, 0)
+        fraction = check_real("skip_fraction", fraction, 0, 1, closed=True)
+        if skip:
+            layer = replace(layer, skip=Skip(self._wiring.skipped_to(skip, layer), fraction))
+            call[2].update(_call("", skip=(skip, 0), skip_fraction=(fraction, 0.5))[2])
+        return self._then(self._wiring.extended([layer]), call)
+
+    def _then(self, wiring: Wiring, call: Call) -> Skeleton:
+        return self._make(wiring, (*self._calls, call))
 
     @classmethod
     def _make(cls, wiring: Wiring, calls: tuple[Call, ...]) -> Skeleton:
         self = cls.__new__(cls)
         self._wiring, self._calls = wiring, calls
         return self
+
+
+def with_skip_fractions(skeleton: Skeleton, fractions: Iterable[float]) -> Skeleton:
+    """Return a skeleton with a new fraction for each of its skips in turn."""
+    new = iter(fractions)
+    return _replay(
+        (name, args, {**keywords, "skip_fraction": next(new)} if "skip" in keywords else keywords)
+        for name, args, keywords in skeleton._calls
+    )
+
+
+def _replay(calls: Iterable[Call]) -> Skeleton:
+    built: Any = Skeleton
+    for name, args, keywords in calls:
+        built = getattr(built, name)(*args, **keywords)
+    return built
 
 
 def _call(name: str, *args: Any, **keywords: tuple[Any, Any]) -> Call:

@@ -15,6 +15,7 @@ import numpy as np
 
 from .._base.types import Array
 from .activation import Activation
+from .windows import Windows
 
 INPUTS = -1
 
@@ -27,13 +28,22 @@ class Source(NamedTuple):
     stop: int
 
 
+class Skip(NamedTuple):
+    """z ← √γ·z′ + √(1 − γ)·z, for the pre-activations z′ of an earlier `layer`."""
+
+    layer: int
+    fraction: float
+
+
 @dataclass(frozen=True)
 class Dense:
     """One node that reads all of its `sources`."""
 
     sources: tuple[Source, ...]
     activation: Activation | None
+    skip: Skip | None = None
 
+    shape = (1,)
     n_nodes = 1
 
     @cached_property
@@ -55,16 +65,13 @@ class Dense:
 
 
 @dataclass(frozen=True)
-class Conv:
+class Conv(Windows):
     """A grid of nodes, each reading a window of the `grid` of nodes in `group`."""
 
     group: int
-    grid: tuple[int, ...]
-    size: tuple[int, ...]
-    stride: tuple[int, ...]
-    padding: str
     shared: bool
     activation: Activation | None
+    skip: Skip | None = None
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -72,37 +79,9 @@ class Conv:
         return (Source(self.group, 0, math.prod(self.grid)),)
 
     @cached_property
-    def shape(self) -> tuple[int, ...]:
-        """The number of positions per axis."""
-        return tuple(
-            (n - size) // stride + 1 if self.padding == "valid" else -(-n // stride)
-            for n, size, stride in zip(self.grid, self.size, self.stride, strict=True)
-        )
-
-    @property
-    def n_nodes(self) -> int:
-        """The number of positions."""
-        return math.prod(self.shape)
-
-    @cached_property
     def degree(self) -> int:
         """The largest number of predecessors of a node."""
         return int(self.degrees.max())
-
-    @cached_property
-    def cells(self) -> Array:
-        """The node under each cell of each window, or −1 on padding: shape (nodes, window)."""
-        if len(self.grid) == 1:
-            return self._axis_cells[0]
-        rows, columns = self._axis_cells[0][:, None, :, None], self._axis_cells[1][:, None, :]
-        nodes = np.where((rows < 0) | (columns < 0), -1, rows * self.grid[1] + columns)
-        return nodes.reshape(self.n_nodes, -1)
-
-    @cached_property
-    def degrees(self) -> Array:
-        """Each node's number of predecessors, as a column."""
-        counts = [(cells >= 0).sum(axis=1) for cells in self._axis_cells]
-        return reduce(np.multiply.outer, counts).reshape(-1, 1)
 
     def mean(self, values: Mapping[int, Array]) -> Array:
         """Return the mean over every window."""
@@ -139,21 +118,10 @@ class Conv:
         return 1 / self.degrees if self.padding == "same" else 1 / self.degree
 
     @cached_property
-    def _axis_cells(self) -> list[Array]:
-        """Along each axis, the cell at each position and place in the window; −1 on padding."""
-        result = []
-        for n, m, size, stride in zip(self.grid, self.shape, self.size, self.stride, strict=True):
-            before = max((m - 1) * stride + size - n, 0) // 2
-            cells = stride * np.arange(m)[:, None] + np.arange(size) - before
-            outside = cells % n if self.padding == "circular" else -1
-            result.append(np.where((cells >= 0) & (cells < n), cells, outside))
-        return result
-
-    @cached_property
     def _axis_shifts(self) -> list[list[tuple[slice, slice]]]:
         """`_shifts` along each axis, the longest first."""
         result = []
-        for cells, stride in zip(self._axis_cells, self.stride, strict=True):
+        for cells, stride in zip(self.axis_cells, self.stride, strict=True):
             shifts = []
             for seen in cells.T:
                 inside = np.flatnonzero(seen >= 0)

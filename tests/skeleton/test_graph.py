@@ -59,3 +59,30 @@ def test_a_skeleton_does_not_follow_its_arguments():
 def test_a_broken_graph_is_refused_by_name(graph, message):
     with pytest.raises(ValueError, match=message):
         Skeleton.from_graph(graph)
+
+
+def test_operations_add_no_depth_and_no_nodes():
+    skeleton = Skeleton.grid(8, 8).pool(2).conv(2).pool(2, stride=1).normalize().flatten().dense()
+    assert (skeleton.depth, skeleton.n_nodes, skeleton.comp) == (2, 10, 4)
+    assert repr(skeleton).endswith(
+        ".pool(2).conv(2).pool(2, stride=1).normalize().flatten().dense()"
+    )
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda s: s.conv(2, skip=1), "number of earlier layers"),
+        (lambda s: s.conv(2).conv(2, skip=1), "equal shape"),
+        (lambda s: s.conv(1).normalize().conv(1, skip=1), "crosses no pool"),
+        (lambda s: s.conv(1).conv(1, skip=1, skip_fraction=1.5), "skip_fraction"),
+        (lambda s: s.conv(1).dense(skip=-1), "skip=-1"),
+        (lambda s: s.pool(5), "no larger than the grid"),
+        (lambda s: s.pool(2, padding="reflect"), "padding"),
+        (lambda s: s.global_pool().conv(1), "global_pool leaves none"),
+        (lambda s: s.dense().pool(1), "pool needs a grid"),
+    ],
+)
+def test_bad_operations_and_skips_are_refused(build, message):
+    with pytest.raises(ValueError, match=message):
+        build(Skeleton.grid(4, 4))
