@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from .._base.types import Array
+from . import closed_forms
 from .duals import Dual, Function, PiecewiseLinearDual, StepDual
 
 _INF = math.inf
@@ -26,6 +27,8 @@ class Shape:
     kinks: tuple[float, ...] = ()
     #: A closed form that holds at every gain.
     dual: Dual | None = None
+    #: Its moments at any variances.
+    moments: closed_forms.ClosedForm | None = None
 
 
 def leaky(slope: float) -> Shape:
@@ -49,18 +52,20 @@ SHAPES = {
         lambda x: x * special.ndtr(x),
         lambda x, _: special.ndtr(x) + x * np.exp(-x * x / 2) / _ROOT_2PI,
         (_INF, (1 + math.erf(1)) / 2 + 1 / (math.e * math.sqrt(math.pi)), 2 / _ROOT_2PI),
+        moments=closed_forms.gelu,
     ),
     "erf": Shape(
         special.erf,
         lambda x, _: 2 / math.sqrt(math.pi) * np.exp(-x * x),
         (1, 2 / math.sqrt(math.pi), math.sqrt(8 / (math.pi * math.e))),
+        moments=closed_forms.erf,
     ),
     "tanh": Shape(np.tanh, lambda _, y: 1 - y * y, (1, 1, 4 / math.sqrt(27))),
     "logistic": Shape(special.expit, lambda _, y: y * (1 - y), (1, 1 / 4, 1 / math.sqrt(108))),
     "softplus": Shape(lambda x: np.logaddexp(x, 0), lambda x, _: special.expit(x), (_INF, 1, 0.25)),
-    "sin": Shape(np.sin, lambda x, _: np.cos(x), (1, 1, 1)),
-    "cos": Shape(np.cos, lambda x, _: -np.sin(x), (1, 1, 1)),
-    "exp": Shape(np.exp, lambda _, y: y, (_INF, _INF, _INF)),
+    "sin": Shape(np.sin, lambda x, _: np.cos(x), (1, 1, 1), moments=closed_forms.sin),
+    "cos": Shape(np.cos, lambda x, _: -np.sin(x), (1, 1, 1), moments=closed_forms.cos),
+    "exp": Shape(np.exp, lambda _, y: y, (_INF, _INF, _INF), moments=closed_forms.exp),
     "identity": leaky(1.0),
     "step": Shape(lambda x: (x > 0).astype(x.dtype), None, (1, _INF, _INF), (0.0,), StepDual()),
 }

@@ -5,8 +5,9 @@ precision where it is small, which ρ itself cannot, and that is where σ̂ may 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, count, islice
 from typing import Protocol
 
 import numpy as np
@@ -104,21 +105,32 @@ class SeriesDual:
         return _power_series(self._second, (above - below) / 2)
 
 
-def hermite_squares(function: Function) -> Array | None:
-    """Return the cᵢ of `SeriesDual` by the trapezoid rule, or None if they decay too slowly."""
+def hermite_functions() -> tuple[Array, Iterator[Array]]:
+    """Return a grid, and on it hᵢ·√density for i = 0, 1, ...: orthonormal by the trapezoid rule."""
     x = np.linspace(-REACH, REACH, 2601)
+
+    def functions(current: Array) -> Iterator[Array]:
+        previous = np.zeros_like(x)
+        for i in count():
+            yield current
+            previous, current = current, (x * current - math.sqrt(i) * previous) / math.sqrt(i + 1)
+
     root_density = np.exp(-x * x / 4)
-    root_density /= np.linalg.norm(root_density)
+    return x, functions(root_density / np.linalg.norm(root_density))
+
+
+def hermite_squares(function: Function) -> Array | None:
+    """Return the cᵢ of `SeriesDual`, or None if they decay too slowly."""
+    x, basis = hermite_functions()
+    root_density = next(basis)
     target = function(x) * root_density
     target /= np.linalg.norm(target)
     squares = np.zeros(_MAX_TERMS)
-    previous, current = np.zeros_like(x), root_density
-    for i in range(_MAX_TERMS):
+    for i, current in enumerate(islice(chain([root_density], basis), _MAX_TERMS)):
         squares[i] = (target @ current) ** 2
         if i % 16 == 15 and i * squares[i - 7 : i + 1].sum() < 1e-18 and squares.sum() > 1 - 1e-13:
             squares[squares < 1e-28] = 0  # Rounding noise, which would hide that σ is odd.
             return squares[: max(np.flatnonzero(squares)[-1] + 1, 2)] / squares.sum()
-        previous, current = current, (x * current - math.sqrt(i) * previous) / math.sqrt(i + 1)
     return None
 
 
