@@ -55,16 +55,28 @@ class Spheres:
         return Spheres(self.blocks[:, rows])
 
 
-def gaps_below(x: Spheres, y: Spheres, near: float) -> Array:
-    """Return 1 − ρ in shape (nodes, pairs), taken from ‖x − y‖²/2 where it is under `near`."""
+def inner_products(x: Spheres, y: Spheres) -> Array:
+    """Return ⟨x, y⟩ in shape (nodes, pairs)."""
     if isinstance(x.blocks, list):
         products = [dense(a @ b.T) for a, b in zip(x.blocks, y.blocks, strict=True)]
         rho = products[0] if len(products) == 1 else np.stack(products)
-    elif near and x.blocks.shape[2] <= 4:  # Pixels: many are equal, and differences are cheap.
-        return _all_distances(x.blocks, np.asarray(y.blocks))
     else:
         rho = x.blocks @ np.swapaxes(y.blocks, 1, 2)
-    rho = rho.reshape(len(x.blocks), -1)
+    return rho.reshape(len(x.blocks), -1)
+
+
+def squared_norms(x: Spheres) -> Array:
+    """Return ⟨x, x⟩ in shape (nodes, rows)."""
+    if isinstance(x.blocks, list):
+        return np.array(list(map(_squared_norms, x.blocks)))
+    return np.einsum("nij,nij->ni", x.blocks, x.blocks)
+
+
+def gaps_below(x: Spheres, y: Spheres, near: float) -> Array:
+    """Return 1 − ρ in shape (nodes, pairs), taken from ‖x − y‖²/2 where it is under `near`."""
+    if near and not isinstance(x.blocks, list) and x.blocks.shape[2] <= 4:
+        return _all_distances(x.blocks, np.asarray(y.blocks))  # Many pixels are equal.
+    rho = inner_products(x, y)
     below = np.subtract(1, rho, out=rho if rho.dtype == np.float64 else None, dtype=np.float64)
     if not near:
         return np.abs(below, out=below)
