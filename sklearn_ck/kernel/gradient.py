@@ -3,10 +3,45 @@
 import numpy as np
 
 from .._base.inputs import dense
+from .._base.memory import keep_freed_pages, require_memory
+from .._base.threads import run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from .derivatives import BiasGroups, DerivativeTiles
+from .differences import by_differences
+from .gram import Tile, compute_diag, compute_gram, cut_into_tiles, store
 from .pairs import Spheres
+
+
+def compute_gram_with_gradient(
+    architecture: Architecture,
+    tangent: bool,
+    X: Matrix,
+    bias_groups: BiasGroups,
+    n_scales: int,
+) -> tuple[Array, Array]:
+    """Return the kernel among checked rows, and its gradient for the log biases and log scales."""
+    n, n_free = X.shape[0], len(bias_groups) + n_scales
+    if n_free == 0:
+        return compute_gram(architecture, tangent, X, None), np.empty((n, n, 0))
+    remedy = "Pass fewer rows, or fix some hyperparameters."
+    require_memory(8 * n * n * (1 + n_free), f"A {n:,} x {n:,} x {n_free:,} gradient", remedy)
+    gradient = np.empty((n, n, n_free))
+    if architecture.extensions:
+        for k, part in enumerate(by_differences(architecture, tangent, X, bias_groups, n_scales)):
+            gradient[:, :, k] = part
+        return compute_gram(architecture, tangent, X, None), gradient
+    on_diagonal, result = compute_diag(architecture, tangent, X), np.empty((n, n))
+    keep_freed_pages()
+    tiles = GradientTiles(architecture, tangent, X, bias_groups, n_scales)
+
+    def fill(tile: Tile) -> None:
+        for whole, part in zip((result, gradient), tiles(X[tile[0]], X[tile[1]]), strict=True):
+            store(whole, whole, tile, part, tile[0] == tile[1])
+
+    run_in_threads(fill, cut_into_tiles(n, n, tiles.n_pairs, True))
+    np.fill_diagonal(result, on_diagonal)
+    return result, gradient
 
 
 class GradientTiles:

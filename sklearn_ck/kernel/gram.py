@@ -2,16 +2,18 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .._base.inputs import numbers_per_row
-from .._base.memory import MEGABYTE, keep_freed_pages, require_gram_result, require_memory, slices
+from .._base.memory import MEGABYTE, keep_freed_pages, slices
 from .._base.threads import run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
-from .derivatives import BiasGroups
-from .gradient import GradientTiles
+from ..skeleton.embedding import Embedding
+from .cost import estimate_seconds, require_room_and_time, warn_if_long
+from .covariance.tiles import CovarianceTiles
 from .pairs import Spheres
 from .recursion import on_equal_rows
 from .tiles import Tiles, choose_tiles
@@ -37,67 +39,60 @@ def compute_gram(
     symmetric = Y is None
     Y = X if Y is None else Y
     embedding = architecture.embedder(X.shape[1])
-    result = _allocate(X.shape[0], Y.shape[0])
-    on_diagonal = compute_diag(architecture, tangent, X if symmetric else X[:1])
+    require_room_and_time(architecture, tangent, X.shape[0], Y.shape[0], symmetric)
+    result = np.empty((X.shape[0], Y.shape[0]))
+    _require_kernel(architecture, tangent)
     keep_freed_pages()
-    tiles = choose_tiles(architecture, tangent, n_calls * result.size // (1 + symmetric))
-    stored = X.shape[1] if Spheres.stacks(embedding) else max(map(numbers_per_row, (X, Y)))
-    panel = _PANEL_BYTES // (8 * (stored + embedding.sizes.size))
+    n_pairs = n_calls * result.size // (1 + symmetric)
+    tiles = choose_tiles(architecture, tangent, embedding, n_pairs, dtype)
+    panel = min(_panel(embedding, Z, tiles.per_row) for Z in (X, Y))
     for rows in slices(X.shape[0], panel):
-        x = Spheres.embed(embedding, X[rows], dtype)
+        x = tiles.prepare(X[rows])
         for columns in slices(Y.shape[0], panel, rows.start * symmetric):
             same = symmetric and columns == rows
-            y = x if same else Spheres.embed(embedding, Y[columns], dtype)
+            y = x if same else tiles.prepare(Y[columns])
             mirror = result[columns, rows] if symmetric else None
             work = partial(_fill, tiles, x, y, result[rows, columns], mirror)
             run_in_threads(work, cut_into_tiles(len(x), len(y), tiles.n_pairs, same))
             del y, work
-    if symmetric:
-        np.fill_diagonal(result, on_diagonal)
+    if symmetric and not architecture.wiring.pooled:  # BLAS rounds ⟨x, x⟩ in its own way.
+        np.fill_diagonal(result, _on_diagonal(architecture, tangent, embedding, X))
     return result
-
-
-def compute_gram_with_gradient(
-    architecture: Architecture,
-    tangent: bool,
-    X: Matrix,
-    bias_groups: BiasGroups,
-    n_scales: int,
-) -> tuple[Array, Array]:
-    """Return the kernel among checked rows, and its gradient for the log biases and log scales."""
-    n, n_free = X.shape[0], len(bias_groups) + n_scales
-    if n_free == 0:
-        return compute_gram(architecture, tangent, X, None), np.empty((n, n, 0))
-    on_diagonal = compute_diag(architecture, tangent, X)
-    remedy = "Pass fewer rows, or fix some hyperparameters."
-    require_memory(8 * n * n * (1 + n_free), f"A {n:,} x {n:,} x {n_free:,} gradient", remedy)
-    result, gradient = np.empty((n, n)), np.empty((n, n, n_free))
-    keep_freed_pages()
-    tiles = GradientTiles(architecture, tangent, X, bias_groups, n_scales)
-
-    def fill(tile: Tile) -> None:
-        for whole, part in zip((result, gradient), tiles(X[tile[0]], X[tile[1]]), strict=True):
-            _store(whole, whole, tile, part, tile[0] == tile[1])
-
-    run_in_threads(fill, cut_into_tiles(n, n, tiles.n_pairs, True))
-    np.fill_diagonal(result, on_diagonal)
-    return result, gradient
 
 
 def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:
     """Return the kernel of each checked row with itself."""
-    architecture.require_duals()
+    _require_kernel(architecture, tangent)
     embedding = architecture.embedder(X.shape[1])
     if embedding.name == "none":  # Refuse the rows that a Gram matrix would refuse.
         for rows in slices(X.shape[0], 1024):
             embedding(X[rows])
-    return np.full(X.shape[0], on_equal_rows(architecture, tangent))
+    warn_if_long(estimate_seconds(architecture, tangent, X.shape[0]), "This diagonal")
+    return _on_diagonal(architecture, tangent, embedding, X)
 
 
-def _allocate(n: int, m: int) -> Array:
-    remedy = "Pass fewer rows at a time, or use a method that works in blocks, such as Nystroem."
-    require_gram_result(n, m, remedy)
-    return np.empty((n, m))
+def _require_kernel(architecture: Architecture, tangent: bool) -> None:
+    architecture.require_duals()
+    if tangent:
+        architecture.require_derivatives("the tangent kernel")
+    if not architecture.extensions:
+        on_equal_rows(architecture, tangent)
+
+
+def _on_diagonal(
+    architecture: Architecture, tangent: bool, embedding: Embedding, X: Matrix
+) -> Array:
+    if not architecture.extensions:
+        return np.full(X.shape[0], on_equal_rows(architecture, tangent))
+    tiles = CovarianceTiles(architecture, tangent, embedding, X.shape[0])
+    panels = slices(X.shape[0], _panel(embedding, X, tiles.per_row))
+    return np.concatenate([tiles.diag(X[rows]) for rows in panels])
+
+
+def _panel(embedding: Embedding, X: Matrix, per_row: int) -> int:
+    """Return how many rows to prepare at a time."""
+    stored = X.shape[1] if Spheres.stacks(embedding) else numbers_per_row(X)
+    return _PANEL_BYTES // (8 * (stored + embedding.sizes.size + per_row))
 
 
 def cut_into_tiles(n: int, m: int, n_pairs: int, upper: bool) -> list[Tile]:
@@ -111,18 +106,19 @@ def cut_into_tiles(n: int, m: int, n_pairs: int, upper: bool) -> list[Tile]:
 
 def _fill(
     tiles: Tiles,
-    x: Spheres,
-    y: Spheres,
+    x: Any,
+    y: Any,
     result: Array,
     mirror: Array | None,
     tile: Tile,
 ) -> None:
     rows, columns = tile
     values = tiles.compute(x[rows], y[columns]).reshape(rows.stop - rows.start, -1)
-    _store(result, mirror, tile, values, x is y and rows == columns)
+    store(result, mirror, tile, values, x is y and rows == columns)
 
 
-def _store(result: Array, mirror: Array | None, tile: Tile, values: Array, diagonal: bool) -> None:
+def store(result: Array, mirror: Array | None, tile: Tile, values: Array, diagonal: bool) -> None:
+    """Write a tile, and its transpose into any `mirror`."""
     if diagonal:  # BLAS need not round both triangles alike.
         result[tile] = (values + values.swapaxes(0, 1)) / 2
         return

@@ -29,7 +29,7 @@ class Tunable(NamedTuple):
 def tunables(kernel: Any, architecture: Architecture) -> tuple[Tunable, Tunable]:
     """Return the bias fractions and the length scales, in the order of `theta`."""
     biases = architecture.biases if is_sequence(kernel.bias_fraction) else architecture.biases[:1]
-    smooth = architecture.differentiable
+    smooth = architecture.differentiable and not architecture.wiring.pooled  # That is too costly.
     scaled = architecture.embedding != "none"
     return (
         _tunable("bias_fraction", biases, kernel.bias_fraction_bounds, 1, smooth),

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Sequence
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
-from .._base.checks import check_int, check_real, invalid, is_sequence
+from .._base.checks import check_real, invalid, is_sequence
 from .._base.inputs import check_rows, check_same_columns
 from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
-from ..skeleton.activation import Activation, amplified, as_activation, nonlinearity
+from ..skeleton.activation import Activation
 from ..skeleton.architecture import Architecture
-from ..skeleton.graph import MAX_DEPTH, Skeleton
-from .gram import compute_diag, compute_gram, compute_gram_with_gradient
+from ..skeleton.graph import Skeleton
+from ..skeleton.variances import standardised
+from .gradient import compute_gram_with_gradient
+from .gram import compute_diag, compute_gram
 from .hyperparameters import Tunable, tunables
 
 
@@ -51,29 +51,43 @@ class SkeletonKernel(Versioned, Kernel):
 
     @classmethod
     def from_variances(
-        cls, depth: int, activation: str | Activation, weight_var: float, bias_var: float
+        cls,
+        depth: int | None,
+        activation: str | Activation,
+        weight_var: float,
+        bias_var: float,
+        *,
+        skeleton: Skeleton | None = None,
+        embedding: str = "normalize",
     ) -> Any:
         """Return the kernel of a network that is described by its variances σw² and σb².
 
         With the unscaled activation φ, q₀ = σw² + σb² and q′ = σw²·E φ(√q·Z)² + σb², each layer
-        has the bias fraction σb²/q and the gain √q. Rows count as having mean square 1, and the
-        result is scaled so that the last hidden layer's conjugate kernel has 1 on the diagonal.
+        has the bias fraction σb²/q and the gain √q. The result is the network's kernel
+        divided by the last layer's E φ(√q·Z)², so that on spheres the conjugate kernel has 1 on
+        the diagonal. After `normalize` the variances start again from q₀.
 
         Parameters
         ----------
-        depth : int
-            The number of hidden layers.
+        depth : int or None
+            The number of hidden layers, and None beside a `skeleton`.
         activation : str or Activation
             The function φ; its scaling plays no part.
         weight_var : float
             σw², the variance of a weight times its layer's fan-in.
         bias_var : float
             σb², the variance of a bias.
+        skeleton : Skeleton, optional
+            Any other architecture, whose layers name no activation. Its skip fractions are the
+            network's; the kernel's differ where the two branches have unequal variances.
+        embedding : str, default="normalize"
+            As in `ConjugateKernel`. With "normalize" each input node counts as having mean square
+            1, and "raw" keeps the rows' norms.
 
         Returns
         -------
         kernel
-            One of this class, with ``embedding="normalize"`` and no free hyperparameter.
+            One of this class, with no free hyperparameter.
 
         Examples
         --------
@@ -82,23 +96,18 @@ class SkeletonKernel(Versioned, Kernel):
         >>> [round(beta, 4) for beta in kernel.bias_fraction]
         [0.2, 0.1667]
         """
-        base = as_activation(activation)
-        weight_var = check_real("weight_var", weight_var)
-        bias_var = check_real("bias_var", bias_var, closed=True)
-        q, activations, biases = weight_var + bias_var, [], []
-        with_gain = cache(partial(amplified, base))  # The variances usually settle.
-        for _ in range(check_int("depth", depth, high=MAX_DEPTH)):
-            if not 1e-250 < q < 1e250:
-                wanted = f"a variance that keeps the activations within range over {depth} layers"
-                raise invalid("weight_var", weight_var, wanted)
-            activations.append(with_gain(math.sqrt(q)))
-            biases.append(bias_var / q)
-            q = weight_var * nonlinearity(activations[-1]).norm ** 2 + bias_var
+        given = Architecture.of(cls(depth, activation, skeleton=skeleton, embedding=embedding))
+        found = standardised(
+            given,
+            check_real("weight_var", weight_var),
+            check_real("bias_var", bias_var, closed=True),
+        )
         return cls(
             depth,
-            activations,
-            bias_fraction=biases,
-            embedding="normalize",
+            list(found.activations),
+            bias_fraction=list(found.biases),
+            skeleton=skeleton and found.skeleton,
+            embedding=embedding,
             bias_fraction_bounds="fixed",
             length_scale_bounds="fixed",
         )
@@ -218,8 +227,10 @@ class ConjugateKernel(SkeletonKernel):
     """The kernel of an infinitely wide network's last hidden layer (Definition 4).
 
     An input node has κ = ⟨x, y⟩ on its embedded block, and an inner node has
-    κ = σ̂((1 − β)·mean κ + β), with the mean over its predecessors. The diagonal is 1. This is also
-    called the NNGP kernel. Pass the object itself as the `kernel` of `SVC`, `SVR`, `KernelRidge`,
+    κ = σ̂((1 − β)·mean κ + β), with the mean over its predecessors. The diagonal is 1, unless there
+    are pools, padding with zeros or raw rows. This is also called the NNGP kernel.
+
+    Pass the object itself as the `kernel` of `SVC`, `SVR`, `KernelRidge`,
     `KernelPCA`, `Nystroem` or a Gaussian process. It uses as many threads as BLAS is allowed.
 
     Parameters
@@ -232,8 +243,9 @@ class ConjugateKernel(SkeletonKernel):
         β in [0, 1), the share of a pre-activation's variance that is bias; or one per layer.
     skeleton : Skeleton, optional
         Any other architecture. It cannot be given together with `depth`.
-    embedding : {"lift", "stereographic", "normalize", "none"}, default="lift"
+    embedding : {"lift", "stereographic", "normalize", "none", "raw"}, default="lift"
         How each input node's block reaches a sphere. "none" is the paper's: unit vectors only.
+        "raw" is x / √d for a block of d features, on no sphere.
     length_scale : float or array-like of shape (n_features,), default=1.0
         Rows are divided by it before they are embedded.
     bias_fraction_bounds : pair of float or "fixed", default=(1e-5, 0.99)
@@ -260,7 +272,7 @@ class NeuralTangentKernel(SkeletonKernel):
     """The kernel of an infinitely wide network's gradients, in the NTK parametrisation.
 
     It is κ + θ at the output, where an inner node has θ = σ̂′(ρ)·(ρ + (1 − β)·mean θ) and ρ is the
-    argument of σ̂ in `ConjugateKernel`. Its diagonal is constant, but not 1.
+    argument of σ̂ in `ConjugateKernel`. On spheres its diagonal is constant, but not 1.
 
     This package's wide networks follow it under ``parametrization="tangent"`` with a random
     prediction layer. Under Algorithm 1's step, or a zero one, they follow the conjugate kernel.

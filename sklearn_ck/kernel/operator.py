@@ -17,8 +17,9 @@ from .._base.inputs import dense
 from .._base.memory import slices
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
+from .cost import estimate_seconds, warn_if_long
 from .gram import compute_gram
-from .kernels import ConjugateKernel, SkeletonKernel
+from .kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
 from .plan import is_steep
 
 #: `matmul` holds a block of the Gram matrix with this many rows and columns: 75 MB.
@@ -38,11 +39,16 @@ class Operator(ABC):
 
     def matmul(self, X: Matrix, Y: Matrix, V: Array) -> Array:
         """Return K(X, Y)·V, without holding K(X, Y)."""
+        warn_if_long(self.seconds(X.shape[0] * Y.shape[0]), f"Predicting {X.shape[0]:,} rows")
         result = np.zeros((X.shape[0], V.shape[1]))
         for rows in slices(X.shape[0], _BLOCK):
             for columns in slices(Y.shape[0], _BLOCK):
                 result[rows] += self.gram(X[rows], Y[columns]) @ V[columns]
         return result
+
+    def seconds(self, n_pairs: int) -> float:
+        """Return the rough time of so many entries on one core, or 0 if they are cheap."""
+        return 0.0
 
     def single_precision(self) -> Operator | None:
         """Return this kernel with its inner products in float32, if that does it no harm."""
@@ -79,9 +85,14 @@ class _Ours(Operator):
     def diag(self, X: Matrix) -> Array:
         return self.kernel.diag(X)
 
+    def seconds(self, n_pairs: int) -> float:
+        tangent = isinstance(self.kernel, NeuralTangentKernel)
+        return estimate_seconds(Architecture.of(self.kernel), tangent, n_pairs)
+
     def single_precision(self) -> Operator | None:
-        gentle = type(self.kernel) is ConjugateKernel and not is_steep(Architecture.of(self.kernel))
-        return _OursInSingle(self.kernel) if gentle else None
+        architecture = Architecture.of(self.kernel)
+        plain = type(self.kernel) is ConjugateKernel and not architecture.extensions
+        return _OursInSingle(self.kernel) if plain and not is_steep(architecture) else None
 
 
 class _OursInSingle(_Ours):
@@ -111,6 +122,9 @@ class _Combination(Operator):
 
     def diag(self, X: Matrix) -> Array:
         return self._combined(lambda part: part.diag(X))
+
+    def seconds(self, n_pairs: int) -> float:
+        return self.left.seconds(n_pairs) + self.right.seconds(n_pairs)
 
     def _combined(self, compute: Callable[[Operator], Array]) -> Array:
         """Combine the parts in place, with no array for a constant beside another kernel."""
@@ -149,6 +163,9 @@ class _Finite(Operator):
 
     def diag(self, X: Matrix) -> Array:
         return self._checked(self.inner.diag(X))
+
+    def seconds(self, n_pairs: int) -> float:
+        return self.inner.seconds(n_pairs)
 
     def _checked(self, values: Array) -> Array:
         if not np.isfinite(values.sum()):

@@ -7,6 +7,7 @@ from .._base.threads import run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from .derivatives import DerivativeTiles
+from .differences import by_differences
 from .gram import Tile, cut_into_tiles
 from .pairs import Spheres
 
@@ -23,6 +24,9 @@ def pull_back(architecture: Architecture, tangent: bool, X: Matrix, by_entry: Ar
 
     which is a few matrix products once the square is expanded.
     """
+    if architecture.extensions:
+        parts = by_differences(architecture, tangent, X, (), X.shape[1])
+        return np.array([np.vdot(by_entry, part) for part in parts])
     n, embedding = X.shape[0], architecture.embedder(X.shape[1])
     derivatives = DerivativeTiles(architecture, tangent, (), _CALLS * n * n // 2)
     spheres, (p, s) = Spheres.embed(embedding, X), embedding.homogeneous(dense(X))

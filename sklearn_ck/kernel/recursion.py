@@ -76,7 +76,6 @@ def on_equal_rows(architecture: Architecture, tangent: bool) -> float:
     """Return the kernel of any row with itself: on spheres it is the same for all."""
     if not tangent:
         return 1.0
-    architecture.require_derivatives("the tangent kernel")
     zero = np.zeros((architecture.wiring.n_inputs, 1))
     with np.errstate(over="ignore", invalid="ignore"):
         value = float(evaluate(architecture, input_nodes(zero, zero + 2, tangent))[0])
