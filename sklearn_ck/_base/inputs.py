@@ -1,5 +1,6 @@
 """Reading rows, sample weights and seeds, however they come."""
 
+import math
 from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
@@ -27,10 +28,21 @@ def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
             X = sparse.vstack([sparse.csr_array([np.asarray(c, float)]) for _, c in X.items()]).T
     elif not sparse.issparse(X):
         X = as_numbers(X, name)
+        if X.ndim > 2:
+            raise ValueError(_not_rows(name, X.shape))
     as_is = getattr(getattr(X, "dtype", None), "kind", "O") != "O"
     dtype: Any = "numeric" if as_is else [np.float64, np.float32]
     with np.errstate(over="ignore", invalid="ignore"):
         return check_array(X, accept_sparse="csr", dtype=dtype, input_name=name)
+
+
+def _not_rows(name: str, shape: tuple[int, ...]) -> str:
+    remedy = f"{name}.reshape({shape[0]}, {math.prod(shape[1:])})"
+    return (
+        f"{name} has the shape {shape}, dim {len(shape)}, but rows must be 2-D: pass {remedy}, "
+        f"that is {name}.reshape(len({name}), -1). For convolutions put any channels last, and "
+        f"start from Skeleton.grid({shape[1]}, {shape[2]})."
+    )
 
 
 def check_estimator_rows(estimator: Any, X: MatrixLike, *, reset: bool, name: str = "X") -> Matrix:
@@ -109,3 +121,8 @@ def row_keys(X: Matrix) -> Array:
             blake2b(cells[a:b].tobytes(), digest_size=16).digest() for a, b in pairwise(part.indptr)
         ]
     return np.array(keys, dtype="S16")
+
+
+def working_dtype(X: Matrix) -> type:
+    """Return float32 for float32 rows, and float64 for all others."""
+    return np.float32 if X.dtype == np.float32 else np.float64

@@ -8,7 +8,7 @@ from .._base.targets import LabelCode
 from ..kernel.kernels import ConjugateKernel
 from .parameters import Parameters
 from .run import Run
-from .trial import Trial, affordable_rows
+from .trial import Trial, affordable
 
 #: A run that `max_iter` cut off before so many epochs needs no other explanation.
 _SHORT_RUN = 20
@@ -57,14 +57,15 @@ def habitual_rate(run: Run) -> str:
 
 def _against_the_kernel(run: Run, parameters: Parameters, kernel: ConjugateKernel) -> str:
     network = run.descent.network
-    data = run.data.sample(affordable_rows(network.architecture), np.random.default_rng(0))
-    trial = Trial(kernel, data)
+    rival, n_rows = affordable(kernel)
+    trial = Trial(rival, run.data.sample(n_rows, np.random.default_rng(0)))
     ours = trial.errors(network.scores(parameters, trial.X, np.arange(trial.X.shape[0])))
     if (verdict := trial.verdict(ours)) is None:
         return ""
+    whose = "its own" if rival is kernel else "a dense"
     bolder = "solver='adam', a larger width, " * (math.inf not in network.widths)
     return (
-        f"The network keeps {verdict.ours:.0%} of a constant prediction's error, where its own "
+        f"The network keeps {verdict.ours:.0%} of a constant prediction's error, where {whose} "
         f"kernel keeps {verdict.theirs:.0%} on a sample{' of scaled rows' * verdict.scaled}. "
         + (_likely_causes(run, trial, verdict.scaled) or _SLOW.format(bolder))
     )

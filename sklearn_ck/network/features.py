@@ -10,7 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from .._base.checks import invalid
-from .._base.inputs import check_estimator_rows
+from .._base.inputs import check_estimator_rows, working_dtype
 from .._base.state import all_or_nothing
 from .._base.types import Array, MatrixLike, Seed
 from ..skeleton.activation import Activation
@@ -18,7 +18,7 @@ from ..skeleton.architecture import Architecture
 from ..skeleton.graph import Skeleton
 from .parameters import Parameters
 from .realisation import Realisation
-from .skeleton_model import SkeletonModel, working_dtype
+from .skeleton_model import SkeletonModel
 from .widths import layer_widths
 
 
@@ -26,14 +26,16 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
     """Random features of the conjugate kernel: R_x(W₀)/√r.
 
     These are the last hidden layer of an untrained network. Their inner products approach
-    ``conjugate_kernel()`` at the rate 1/√r.
+    ``conjugate_kernel()`` at the rate 1/√r. With a pooled skeleton this is the fast way to use
+    that kernel on many images.
 
     Parameters
     ----------
     depth, activation, bias_fraction, skeleton, embedding, length_scale
         The architecture, as in `ConjugateKernel`.
     width : int, sequence of int or "auto", default="auto"
-        As in `SkeletonNetClassifier`. The last layer's is the number of features.
+        As in `SkeletonNetClassifier`. The last layer's is the number of features, times the
+        positions if the skeleton ends in `flatten`.
     random_state : int or RandomState, optional
         Draws W₀: the same as a network's of this architecture, width and `random_state`.
 
@@ -96,7 +98,7 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
             drawn = network.initialise(self._draw_seed(), dtype, 0, zero_prediction=True)
             self._keep_network(network.widths)
             self.coefs_, self.intercepts_ = drawn.coefs[:-1], drawn.intercepts[:-1]
-            self._n_features_out = network.n_components
+            self._n_features_out = network.n_columns
         return self
 
     def transform(self, X: MatrixLike) -> Array:
@@ -109,12 +111,12 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
 
         Returns
         -------
-        ndarray of shape (n_samples, r)
-            In float32 if the rows were at `fit`.
+        ndarray of shape (n_samples, n_features_out)
+            In float32 if the rows were at `fit`. The rows go through the network in small blocks.
         """
         rows = self._checked(X)
         features = self._outputs(rows, Parameters(self.coefs_, self.intercepts_), predict=False)
-        features /= math.sqrt(self._n_features_out)
+        features /= math.sqrt(self._last_width)
         return features
 
     def __sklearn_tags__(self) -> Tags:

@@ -49,7 +49,7 @@ class FittedNet(SkeletonModel):
         Returns
         -------
         ndarray of shape (n_samples, r)
-            A row of mean square about 1 for each row.
+            On spheres, a row's squared norm is about r. `flatten` gives r columns a position.
         """
         return self._outputs(self._checked(X), self._parameters(at), predict=False)
 
@@ -78,7 +78,7 @@ class FittedNet(SkeletonModel):
         parameters = self._parameters(at)
         left = self._outputs(rows[0], parameters, predict=False)
         result = left @ (left if Y is None else self._outputs(rows[1], parameters, predict=False)).T
-        result /= len(parameters.coefs[-1])
+        result /= self._last_width
         return result
 
     def empirical_tangent_kernel(

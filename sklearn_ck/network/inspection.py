@@ -15,6 +15,11 @@ def initial_representation(network: SkeletonNet, rows: Matrix) -> Array:
     return network._outputs(rows, network._parameters("init"), predict=False)
 
 
+def last_width(network: SkeletonNet) -> int:
+    """Return r."""
+    return network._last_width
+
+
 def scores(network: SkeletonNet, X: MatrixLike) -> Array:
     """Return the outputs as the loss reads them: a column each, on the coded targets' scale."""
     return network._scores(X)

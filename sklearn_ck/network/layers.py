@@ -33,6 +33,21 @@ class Group:
     scale: float
 
 
+class NodeMap:
+    """A sparse matrix on the nodes of every example, as one product."""
+
+    def __init__(self, matrix: Matrix, channels: int) -> None:
+        self._matrix, self._channels = matrix, channels
+        self._batches: dict[int, Matrix] = {}
+
+    def __call__(self, values: Array) -> Array:
+        """Return a row of new nodes for each example."""
+        n = len(values)
+        if n not in self._batches:
+            self._batches[n] = sparse.block_diag([self._matrix] * n, "csr", values.dtype)
+        return (self._batches[n] @ values.reshape(-1, self._channels)).reshape(n, -1)
+
+
 class DenseLinear:
     """One node. Its weights have a row per neuron read, in the order of the predecessors."""
 
@@ -95,7 +110,6 @@ class ConvLinear:
         self.slots: list[tuple[slice, Any]] = [(slice(None), 1 / mass)]
         self.size = layer.n_nodes * (width + window * self._channels)
         self.work = layer.n_nodes * width * window * self._channels
-        self._transposes: dict[int, Matrix] = {}  # By batch size.
 
     def variances(self) -> Array:
         """Return 1/(|in(v)|·s_u) for each weight, in a shape that broadcasts."""
@@ -140,19 +154,17 @@ class ConvLinear:
         layer = self._layer
         nodes = values.reshape(len(values), -1, self._channels)
         patches = nodes.take(layer.cells, axis=1, mode="wrap")
-        if layer.padding == "same":
+        if layer.padding in ("same", "zeros"):
             patches[:, self._border] *= self._factors[self._border, :, None].astype(patches.dtype)
         return patches.reshape(len(values), layer.n_nodes, -1)
 
-    def _scatter(self, by_patch: Array) -> Array:
-        """Apply the transpose of `_patches`, as one sparse product."""
-        n, cells = len(by_patch), self._layer.cells.ravel()
-        if n not in self._transposes:
-            places = np.maximum(cells, 0), np.arange(cells.size)
-            shape = len(self._source.offsets) - 1, cells.size
-            one = sparse.csr_array((self._factors.ravel(), places), shape, by_patch.dtype)
-            self._transposes[n] = sparse.block_diag([one] * n, format="csr")
-        return (self._transposes[n] @ by_patch.reshape(-1, self._channels)).reshape(n, -1)
+    @cached_property
+    def _scatter(self) -> NodeMap:
+        """The transpose of `_patches`."""
+        cells = self._layer.cells.ravel()
+        places = np.maximum(cells, 0), np.arange(cells.size)
+        shape = len(self._source.offsets) - 1, cells.size
+        return NodeMap(sparse.csr_array((self._factors.ravel(), places), shape), self._channels)
 
     @cached_property
     def _factors(self) -> Array:

@@ -21,6 +21,7 @@ from .._base.limits import free_memory
 from .._base.memory import MEGABYTE, slices
 from .._base.threads import one_blas_thread
 from .._base.types import Array, Matrix
+from ..kernel.cost import warn_if_long
 from ..kernel.kernels import ConjugateKernel
 from ..kernel.operator import operator_of
 from ..skeleton.architecture import Architecture
@@ -52,12 +53,15 @@ class Limit(Network):
     def __init__(self, kernel: ConjugateKernel, X: Matrix, earlier: Matrix | None) -> None:
         self.architecture, self._operator = Architecture.of(kernel), operator_of(kernel)
         self.widths = (np.inf,) * len(self.architecture.activations)
+        self.most_inputs = np.inf
         self.X_fit, self._places = _joined(earlier, X)
         self._room = min(_MOST_KEPT, _KEPT_SHARE * free_memory()) / 8
         self._block = min(_BLOCK, int(self._room / 4))
         self._kept: dict[int, tuple[Matrix, Array]] = {}
         if earlier is None and X.shape[0] ** 2 <= self._room:
             self._keep(X, self._operator.gram(X))  # Symmetry halves the work.
+        else:
+            warn_if_long(self._operator.seconds(X.shape[0] * self.X_fit.shape[0]), "Each epoch")
 
     def extend(self, dual_coef: Array) -> FlatParameters:
         """Return the parameters of a function on the earlier rows."""

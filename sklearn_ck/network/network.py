@@ -15,6 +15,8 @@ class Network(ABC):
 
     architecture: Architecture
     widths: tuple[Any, ...]
+    #: The largest 1/variance of a weight.
+    most_inputs: float
 
     @abstractmethod
     def slots(self, norm_penalty: float, weight_decay: float) -> list[Slot]:

@@ -29,7 +29,7 @@ _ADAM_SHARE, _ADAM_BATCH = 0.035, 256
 #: Targets c times as large grow each of three layers by c^(1/3), so curvature by this power of c².
 _GROWTH = 2 / 3
 
-#: The kernel's diagonal is 1, so less curvature than this means that the features have vanished.
+#: The kernel's diagonal is near 1, so less curvature than this means that the features are gone.
 _LEAST_CURVATURE = 1e-3
 
 
@@ -44,7 +44,7 @@ def automatic_rate(
     """
     network, settings = descent.network, descent.settings
     if settings.solver == "adam":
-        return descent.loss.boldness * _adam_rate(network.widths, settings.batch_size)
+        return descent.loss.boldness * _adam_rate(network.most_inputs, settings.batch_size)
     weights, k = probe.weights[probe.rows], probe.code.n_outputs
     spectrum = network.kernel_spectrum(
         descent.parameters, probe.X, probe.rows, weights / weights.sum()
@@ -66,9 +66,9 @@ def automatic_rate(
     return float(1 / (curvature + max(np.max(slot.step) * slot.decay for slot in slots)))
 
 
-def _adam_rate(widths: tuple[int, ...], batch_size: int) -> float:
+def _adam_rate(most_inputs: float, batch_size: int) -> float:
     """Return a share of the smallest weights' size, which grows as a batch's noise falls."""
-    return _ADAM_SHARE * math.sqrt(min(batch_size, _ADAM_BATCH) / _ADAM_BATCH / max(widths))
+    return _ADAM_SHARE * math.sqrt(min(batch_size, _ADAM_BATCH) / _ADAM_BATCH / most_inputs)
 
 
 def short_call_factor(settings: Settings, n_rows: int) -> float:

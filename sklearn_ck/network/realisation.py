@@ -20,6 +20,7 @@ from ..skeleton.layers import INPUTS, Dense
 from .blas import product, product_with_transpose
 from .layers import ConvLinear, Deltas, DenseLinear, Group
 from .network import Network
+from .operations import Operations
 from .parameters import FlatParameters, Gradient, Parameters, Slot
 from .parametrizations import PARAMETRIZATIONS
 from .widths import layer_widths
@@ -57,7 +58,11 @@ class Realisation(Network):
         self.embedding = architecture.embedder(n_features)
         groups = {INPUTS: Group(self.embedding.offsets, 1, 1.0)}
         for i, (r, activation) in enumerate(zip(self.widths, architecture.sigmas, strict=True)):
-            groups[i] = Group(r * np.arange(wiring.size(i) + 1), r, 1 / activation.norm)
+            groups[i] = Group(r * np.arange(wiring.layers[i].n_nodes + 1), r, 1 / activation.norm)
+        self._operations = {i: Operations(wiring.after(i), groups[i]) for i, _ in wiring.operations}
+        groups |= {i: operations.result for i, operations in self._operations.items()}
+        self._skips = {i: layer.skip for i, layer in enumerate(wiring.layers) if layer.skip}
+        self._skipped_to = {skip.layer for skip in self._skips.values()}
         self._linears = [
             DenseLinear(layer, groups, r)
             if isinstance(layer, Dense)
@@ -69,9 +74,12 @@ class Realisation(Network):
         self._scale = groups[wiring.output].scale
         #: r of the representation layer.
         self.n_components = self.widths[wiring.output]
+        #: The numbers in a row's representation: r, times the positions that `flatten` joined.
+        self.n_columns = int(groups[wiring.output].offsets[-1])
         self.parametrization = PARAMETRIZATIONS[parametrization](
             self.n_components, max(self.widths)
         )
+        self.most_inputs = max(self.n_components, *(linear.fan_in for linear in self._linears))
         self._size = sum(linear.size for linear in self._linears)
         counts = [
             len(a.slots) + (beta > 0)
@@ -124,7 +132,7 @@ class Realisation(Network):
         tape: list[Any] = []
         X = X[: self._rows_at_once(X)]
         self.represent(parameters, self.embed(X, parameters.dtype), tape)
-        ranges = [np.ptp(value.reshape(-1, self.widths[i]), axis=0) for i, _, _, value in tape]
+        ranges = [np.ptp(value.reshape(-1, self.widths[i]), axis=0) for i, _, _, value, _ in tape]
         return np.array([np.count_nonzero(each > _LIFELESS * each.max()) for each in ranges])
 
     def require_memory(self, dtype: Any, n_outputs: int, copies: int, batch_size: int) -> None:
@@ -175,17 +183,26 @@ class Realisation(Network):
         self, parameters: Parameters, inputs: Matrix, tape: list[Any] | None = None
     ) -> Array:
         """Return the last layer's unscaled values, noting on the `tape` what `backward` needs."""
-        values, architecture = {INPUTS: inputs}, self.architecture
+        if INPUTS in self._operations:
+            inputs = self._operations[INPUTS].forward(inputs)[0]
+        values, architecture, earlier = {INPUTS: inputs}, self.architecture, dict[int, Array]()
         for i in self._order:
             sigma, intercepts = architecture.sigmas[i], parameters.intercepts[i]
             z, read = self._linears[i].forward(values, parameters.coefs[i])
             if architecture.biases[i]:
                 z.reshape(-1, *intercepts.shape)[...] += intercepts
+            if skip := self._skips.get(i):
+                z *= math.sqrt(1 - skip.fraction)
+                z += math.sqrt(skip.fraction) * earlier[skip.layer]
+            if i in self._skipped_to:
+                earlier[i] = z.copy()
             if sigma.gain != 1:
                 z *= sigma.gain
-            values[i] = sigma.shape.function(z)
+            value = sigma.shape.function(z)
+            operations = self._operations.get(i)
+            values[i], pullbacks = operations.forward(value) if operations else (value, [])
             if tape is not None:
-                tape.append((i, read, z, values[i]))
+                tape.append((i, read, z, value, pullbacks))
         return values[self._output]
 
     def forward(self, parameters: Parameters, inputs: Matrix) -> tuple[Array, list[Any]]:
@@ -197,15 +214,22 @@ class Realisation(Network):
         self, parameters: Parameters, tape: list[Any], by_score: Array
     ) -> Iterator[Gradient]:
         *layers, top = tape
-        coefs, deltas = parameters.coefs, Deltas(self._gains)
+        coefs, deltas, skipped = parameters.coefs, Deltas(self._gains), Deltas({})
         if not self.frozen:
             gain = self._gains[self._output]
             deltas[self._output] = product_with_transpose(by_score, coefs[-1], gain)
         yield Gradient(_PREDICTION, self._scale, top, by_score)
-        for i, read, z, value in () if self.frozen else reversed(layers):
+        for i, read, z, value, pullbacks in () if self.frozen else reversed(layers):
             delta, derivative = deltas.pop(i), self.architecture.sigmas[i].shape.derivative
             assert derivative is not None
+            for pullback in pullbacks:
+                delta = pullback(delta)
             delta *= derivative(z, value)
+            if i in skipped:
+                delta += skipped.pop(i)
+            if skip := self._skips.get(i):
+                skipped.add(skip.layer, math.sqrt(skip.fraction) * delta)
+                delta *= math.sqrt(1 - skip.fraction)
             slot, linear = self._first_slots[i], self._linears[i]
             yield from linear.backward(delta, read, coefs[i], deltas, slot)
             if self.architecture.biases[i]:
@@ -215,7 +239,7 @@ class Realisation(Network):
     def outputs(self, parameters: Parameters, X: Matrix, predict: bool) -> Array:
         """Return R_x(W) for each row, or the scores if `predict`, computed in blocks."""
         dtype = parameters.dtype
-        shape = (X.shape[0], parameters.coefs[-1].shape[1] if predict else self.n_components)
+        shape = (X.shape[0], parameters.coefs[-1].shape[1] if predict else self.n_columns)
         remedy = "Pass fewer rows at a time."
         require_memory(math.prod(shape) * dtype.itemsize, f"A result of shape {shape}", remedy)
         result, size = np.empty(shape, dtype), self._rows_at_once(X)
@@ -235,8 +259,11 @@ class Realisation(Network):
 
     def _rows_at_once(self, X: Matrix) -> int:
         """Return how many rows to send through the layers at a time."""
-        return max(_BLOCK // (numbers_per_row(X) + max(self._size, 64)), 16)
+        # A weight should serve 16 products for each time that it is fetched.
+        layers = self.architecture.wiring.layers
+        uses = min(1 if isinstance(a, Dense) or not a.shared else a.n_nodes for a in layers)
+        return max(_BLOCK // (numbers_per_row(X) + max(self._size, 64)), -(-16 // uses))
 
     def _shapes(self, n_outputs: int) -> list[tuple[int, ...]]:
         coefs, intercepts = zip(*(linear.shapes for linear in self._linears), strict=True)
-        return [*coefs, (self.n_components, n_outputs), *intercepts, (n_outputs,)]
+        return [*coefs, (self.n_columns, n_outputs), *intercepts, (n_outputs,)]

@@ -37,6 +37,10 @@ class SkeletonModel(Versioned, BaseEstimator):
         """Record the architecture, so that later changes of the arguments alter no prediction."""
         self._kernel, self.widths_ = self.conjugate_kernel(), widths
 
+    @property
+    def _last_width(self) -> int:
+        return self.widths_[Architecture.of(self._kernel).wiring.output]
+
     def _fitted_network(self, parametrization: str = "paper", frozen: bool = False) -> Realisation:
         architecture = Architecture.of(self._kernel)
         return Realisation(architecture, self.widths_, self.n_features_in_, parametrization, frozen)
@@ -54,8 +58,3 @@ class SkeletonModel(Versioned, BaseEstimator):
 
     def _draw_seed(self) -> int:
         return int(check_seed(self.random_state).randint(2**31 - 1))
-
-
-def working_dtype(X: Matrix) -> type:
-    """Return float32 for float32 rows, and float64 for all others."""
-    return np.float32 if X.dtype == np.float32 else np.float64

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base.checks import check_bool, invalid
-from .._base.inputs import check_estimator_rows
+from .._base.inputs import check_estimator_rows, working_dtype
 from .._base.state import State
 from .._base.types import Matrix
 from ..kernel.kernels import ConjugateKernel
@@ -27,7 +27,6 @@ from .parameters import FlatParameters, Parameters
 from .run import Run
 from .run_state import RunState
 from .settings import Settings
-from .skeleton_model import working_dtype
 from .supervision import SUPERVISOR
 from .widths import automatic_parametrization, layer_widths
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.utils.extmath import row_norms
 
 from .._base.targets import LabelCode
 from .._base.types import Array
+from ..kernel.cost import estimate_seconds
 from ..kernel.kernels import ConjugateKernel
 from ..kernel.operator import operator_of
 from ..kernel_class.ridge.columns import describe, in_unit_range, typical_norm
@@ -18,8 +20,8 @@ from ..kernel_class.ridge.problem import Problem
 from ..skeleton.architecture import Architecture
 from .examples import Examples
 
-#: The sample's rows, and fewer if their pairs times the skeleton's nodes would exceed this.
-_ROWS, _NODE_PAIRS = 400, 4e7
+#: The sample's rows, and down to so many if their kernel's estimated time would exceed this.
+_ROWS, _LEAST_ROWS, _SECONDS = 400, 100, 0.4
 
 #: A network is far worse if it keeps this much more of a constant's error than the kernel does on
 #: rows left out, and if that is this many standard errors.
@@ -38,10 +40,16 @@ class Verdict(NamedTuple):
     scaled: bool
 
 
-def affordable_rows(architecture: Architecture) -> int:
-    """Return how many rows a trial can take."""
-    nodes = architecture.skeleton.n_nodes if architecture.wiring.n_inputs > 1 else 1
-    return min(_ROWS, math.isqrt(int(_NODE_PAIRS / nodes)))
+def affordable(kernel: ConjugateKernel) -> tuple[ConjugateKernel, int]:
+    """Return the kernel for a trial, and its rows. A dense one stands in for a costly one."""
+    architecture = Architecture.of(kernel)
+    seconds = estimate_seconds(architecture, False, 1)
+    n_rows = int(min(_ROWS, math.sqrt(_SECONDS / seconds) if seconds else _ROWS))
+    # A series may refuse the rows that the network takes.
+    sure = all(sigma.shape.dual or sigma.shape.moments for sigma in architecture.sigmas)
+    if architecture.extensions and not (sure and n_rows >= _LEAST_ROWS):
+        return ConjugateKernel(), _ROWS
+    return kernel, n_rows
 
 
 class Trial:
@@ -85,9 +93,12 @@ class Trial:
     def mean_gaps(self) -> tuple[float, float]:
         """Return the mean of 1 − ρ between two rows: at the input nodes, and at the output."""
         architecture = Architecture.of(self._kernel)
-        centre = architecture.embedder(self.X.shape[1])(self.X).T @ self._shares
-        at_output = self._shares @ self._kernel(self.X) @ self._shares
-        return 1 - centre @ centre / architecture.wiring.n_inputs, 1 - at_output
+        rows, gram = architecture.embedder(self.X.shape[1])(self.X), self._kernel(self.X)
+        centre, shares = rows.T @ self._shares, self._shares
+        products = np.array([centre @ centre, shares @ gram @ shares])
+        squares = np.array([shares @ row_norms(rows, squared=True), shares @ gram.diagonal()])
+        at_inputs, at_output = 1 - products / np.where(squares > 0, squares, np.inf)
+        return at_inputs, at_output
 
     def spread_ratio(self) -> float:
         """Return the largest spread of a column over the median one; 1 for sparse rows."""
@@ -105,8 +116,9 @@ class Trial:
                 lambda X: (X - mean) / np.where(spread > 0, spread, np.inf)
             )
         norm = typical_norm(sample.problem.X, self._shares)
-        n_inputs = Architecture.of(self._kernel).wiring.n_inputs
-        return clone(self._kernel).set_params(length_scale=norm / math.sqrt(n_inputs)), sample
+        raw, wiring = self._kernel.embedding == "raw", Architecture.of(self._kernel).wiring
+        shared_by = self.X.shape[1] if raw else wiring.n_inputs
+        return clone(self._kernel).set_params(length_scale=norm / math.sqrt(shared_by)), sample
 
     def _held_out_errors(self, kernel: ConjugateKernel, sample: Observations) -> Array:
         held_out = LeaveOneOut(_centred(kernel(sample.problem.X)), sample)

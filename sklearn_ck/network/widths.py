@@ -17,10 +17,17 @@ def layer_widths(architecture: Architecture, width: Any) -> tuple[Any, ...]:
     """
     layers = architecture.wiring.layers
     if is_auto(width):
-        return tuple(map(_automatic_width, layers))
+        automatic: list[int] = []
+        for layer in layers:
+            automatic.append(automatic[layer.skip.layer] if layer.skip else _automatic_width(layer))
+        return tuple(automatic)
     widths = one_or_each("width", width, len(layers), "layer", _width)
     if min(widths) < max(widths) == math.inf:
         raise invalid("width", width, "np.inf for all layers or for none: a mix has no such limit")
+    for i, layer in enumerate(layers):
+        if layer.skip and widths[layer.skip.layer] != widths[i]:
+            wanted = f"equal widths for layers {layer.skip.layer} and {i}, which a skip joins"
+            raise invalid("width", width, wanted)
     return widths
 
 

@@ -60,10 +60,16 @@ def complexity(model: SkeletonKernel | SkeletonModel) -> Complexity:
 
 
 def architecture_of(model: Any) -> Architecture:
-    """Return the architecture of a kernel or a network."""
+    """Return the architecture of a kernel or a network, if it is one of the paper's."""
     if not isinstance(model, SkeletonKernel | SkeletonModel):
         raise invalid("model", model, "a kernel or a network of this package")
-    return Architecture.of(model)
+    architecture = Architecture.of(model)
+    if architecture.extensions:
+        raise ValueError(
+            f"The paper's theorems do not cover {', '.join(architecture.extensions)}: pass a "
+            "skeleton of plain conv and dense layers, on an embedding to spheres."
+        )
+    return architecture
 
 
 def activation_bound(architecture: Architecture) -> float:

@@ -8,7 +8,7 @@ from .._base.memory import slices
 from .._base.types import Array
 from ..kernel.kernels import ConjugateKernel
 from ..kernel_class.expansion import KernelExpansion
-from ..network.inspection import fitted_kernel, initial_representation
+from ..network.inspection import fitted_kernel, initial_representation, last_width
 from ..network.skeleton_net import SkeletonNet
 from ..skeleton.architecture import Architecture
 
@@ -64,4 +64,4 @@ def transfer(kernel_model: KernelExpansion, network: SkeletonNet) -> Array:
         initial_representation(network, kernel_model.X_fit_[rows]).T @ coef[rows]
         for rows in slices(len(coef), 1024)
     )
-    return np.asarray(total / len(network.coefs_[-1]))
+    return np.asarray(total / last_width(network))

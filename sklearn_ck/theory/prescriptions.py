@@ -9,7 +9,6 @@ from .._base.checks import check_int, check_real, invalid
 from ..kernel.kernels import SkeletonKernel
 from ..network.skeleton_model import SkeletonModel
 from ..network.skeleton_net import SkeletonNet
-from ..skeleton.architecture import Architecture
 from .constants import activation_bound, architecture_of, complexity
 from .hypotheses import covering_theorem, is_relu
 
@@ -91,7 +90,7 @@ def prescription(
     m = np.float64(check_real("norm_bound", norm_bound))
     epsilon = check_real("epsilon", epsilon, 0, 1)
     delta, constant = check_real("delta", delta, 0, 1), check_real("constant", constant)
-    architecture = Architecture.of(network)
+    architecture = architecture_of(network)
     d = np.diff(architecture.embedder(check_int("n_features", n_features)).offsets).max()
     k = None if n_classes is None else check_int("n_classes", n_classes, low=2)
     k = k or len(getattr(network, "classes_", ())) or None

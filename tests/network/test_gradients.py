@@ -19,9 +19,9 @@ def flat(model):
     return np.concatenate([a.ravel() for a in model.coefs_[:] + model.intercepts_[:-1]])
 
 
-def assert_step_descends(model, X, y, steps=None):
+def assert_step_descends(model, X, y, steps=None, width=WIDTH):
     """Check that a step over one batch moves every weight by −η′·steps times its gradient."""
-    model.set_params(width=WIDTH, bias_fraction=0.2, learning_rate=RATE, n_steps=1, random_state=0)
+    model.set_params(width=width, bias_fraction=0.2, learning_rate=RATE, n_steps=1, random_state=0)
     weights = np.arange(1.0, len(y) + 1)
     model.set_params(zero_prediction_layer=False, norm_penalty=0.3).fit(X, y, weights)
     probe = copy.deepcopy(model)
@@ -31,9 +31,9 @@ def assert_step_descends(model, X, y, steps=None):
             array[...], vector = vector[: array.size].reshape(array.shape), vector[array.size :]
         mean = np.average(row_losses(model.loss, outputs(probe, X), y), weights=weights)
         mean += model.weight_decay / 2 * sum(np.square(a).sum() for a in probe.coefs_)
-        return mean + 0.3 * len(probe.coefs_[-1]) * np.square(probe.coefs_[-1]).sum()
+        return mean + 0.3 * width[-1] * np.square(probe.coefs_[-1]).sum()
 
-    before, steps = flat(model), 1 / max(WIDTH) if steps is None else steps
+    before, steps = flat(model), 1 / max(width) if steps is None else steps
     gradient = central_differences(objective, before)
     after = flat(model.set_params(warm_start=True).fit(X, y, weights))
     assert_allclose((before - after) / (RATE * steps), gradient, rtol=1e-6, atol=1e-7)
@@ -86,3 +86,31 @@ def test_a_planted_wrong_derivative_is_caught():
     model = SkeletonNetClassifier(3, Activation.from_function(np.sin, lambda x: 1.01 * np.cos(x)))
     with pytest.raises(AssertionError, match="Not equal"):
         assert_step_descends(model, rows(7, 2), np.arange(7) % 2)
+
+
+def grid():
+    return Skeleton.grid(4, 3)
+
+
+@pytest.mark.parametrize(
+    "skeleton",
+    [
+        grid().conv(3, padding="zeros").conv(2, 2, "zeros", shared=False).conv(1).global_pool(),
+        grid().conv(2, shared=False).pool(2, 1, "same").conv(1).pool(2, 1, "zeros").dense(),
+        grid().pool(2, 1, "circular").normalize().conv(2).normalize().conv(2).flatten().dense(),
+        grid().conv(2).conv(1).conv(1).pool((2, 1), 1).normalize().flatten(),
+        grid().flatten().dense().dense().normalize().dense().normalize(),
+    ],
+    ids=repr,
+)
+def test_operations(skeleton):
+    model = SkeletonNetClassifier(skeleton=skeleton, activation=Activation("erf", gain=0.8))
+    assert_step_descends(model.set_params(embedding="raw"), rows(5, 24), np.arange(5) % 3)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_skips(shared):
+    skeleton = grid().conv(2, shared=shared).conv(3, padding="zeros", skip=1, skip_fraction=0.3)
+    skeleton = skeleton.conv(1, skip=2, shared=shared).global_pool()
+    model = SkeletonNetClassifier(skeleton=skeleton, activation=Activation("tanh", gain=1.2))
+    assert_step_descends(model, rows(5, 12), np.arange(5) % 3, width=[4, 4, 4])
