@@ -18,7 +18,7 @@ from sklearn.gaussian_process.kernels import RBF
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from sklearn_ck import ConjugateKernel, ConjugateRidge, SkeletonNetClassifier, compare
+from sklearn_ck import ConjugateKernel, ConjugateRidge, Skeleton, SkeletonNetClassifier, compare
 
 from ..helpers import task
 
@@ -56,6 +56,15 @@ def client():
 def on_dask(function, **options):
     with parallel_config(backend="dask", **options):
         return function()
+
+
+def restore_workers(client):
+    """Wait for two workers. Now and then a nanny goes down with its worker: add another."""
+    try:
+        client.wait_for_workers(2, timeout=20)
+    except TimeoutError:
+        client.cluster.scale(len(client.cluster.worker_spec) + 1)
+        client.wait_for_workers(2, timeout=60)
 
 
 def executed(client):
@@ -139,7 +148,7 @@ def test_compare_and_grid_search_match_serial_runs(client):
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
 def test_a_lost_worker_changes_nothing(client, solver, tmp_path):
-    client.wait_for_workers(2)
+    restore_workers(client)
     kernel = LosesAWorker(6.0, str(tmp_path / "lost"), os.getpid())
     model = ConjugateRidge(kernel, 1, solver=solver, memory_budget=8)
     survivor = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X, Y))
@@ -172,11 +181,11 @@ def in_time(function, **options):
 )
 def test_a_worker_killed_from_outside_changes_nothing(client, job):
     expected, rng = job(None), np.random.default_rng(0)
-    client.wait_for_workers(2)
+    restore_workers(client)
     start = time.perf_counter()
     in_time(lambda: job(-1))
     for moment in (time.perf_counter() - start) * rng.uniform([0, 0.3, 0.6], [0.3, 0.6, 0.9]):
-        client.wait_for_workers(2)
+        restore_workers(client)
         pids = client.run(os.getpid)
         victim = rng.choice(list(pids))
         killer = threading.Timer(moment, os.kill, [pids[victim], signal.SIGKILL])
@@ -188,8 +197,16 @@ def test_a_worker_killed_from_outside_changes_nothing(client, job):
 
 
 def test_losing_the_only_allowed_worker_is_an_error(client):
-    client.wait_for_workers(2)
+    restore_workers(client)
     address, pid = client.run(os.getpid).popitem()
     os.kill(pid, signal.SIGKILL)  # Its replacement has another address.
     with pytest.raises(RuntimeError, match="No Dask worker"):
         in_time(lambda: ridge_job("iterative")(-1), workers=[address], wait_for_workers_timeout=2)
+
+
+def test_the_exact_solver_spreads_a_costly_gram_matrix(client):
+    kernel = ConjugateKernel(skeleton=Skeleton.grid(5, 8).conv(2).global_pool())
+    model, before = ConjugateRidge(kernel, solver="exact", random_state=0), executed(client)
+    spread = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X[:100], Y[:100]))
+    assert executed(client) > before + 10
+    assert_allclose(spread.predict(X[-9:]), model.fit(X[:100], Y[:100]).predict(X[-9:]), atol=1e-9)

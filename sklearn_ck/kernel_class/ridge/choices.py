@@ -15,7 +15,7 @@ from ..._base.checks import invalid
 from ..._base.inputs import dense
 from ..._base.types import Array
 from ...kernel.kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
-from ...kernel.operator import Operator, operator_of
+from ...kernel.operator import operator_of
 from ...losses import Loss
 from ...skeleton.architecture import Architecture
 from . import scales
@@ -23,7 +23,7 @@ from .columns import Columns, describe, typical_norm
 from .criteria import held_out_log_loss, marginal_likelihood
 from .leave_one_out import LeaveOneOut
 from .observations import Observations, observe
-from .problem import Options, Problem
+from .problem import GramOf, Options, Problem
 from .scaler_check import behind_a_scaler, warn_if_a_scaler_helps
 from .temperature import fit_sharpness
 
@@ -65,14 +65,14 @@ class Choices:
         else:
             self.kernel = request.kernel
 
-    def alphas(self, operator: Operator) -> Array:
+    def alphas(self, gram_of: GramOf) -> Array:
         """Return each output's alpha, for the kernel as the solver will see it."""
         alphas, loss = self._request.alphas, self._request.log_loss
         if alphas is not None and loss is None:
             return alphas
         # The scales saw the first observations, so the last are the fresher.
         observations = self._observations[-self._validated_rows :]
-        held_out = LeaveOneOut(operator.gram(observations.problem.X), observations)
+        held_out = LeaveOneOut(gram_of(observations.rows), observations)
         if alphas is None:
             alphas = held_out.best_alphas(self._request.alpha_per_target)
         if loss is not None:

@@ -37,7 +37,7 @@ _SINGLE_FEATURES = 64
 
 def solve_iterative(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     """Solve for all outputs of one alpha at once, to a relative residual of `tol`."""
-    return solve_by_alpha(partial(_solve, options=options), problem, choose(problem.operator))
+    return solve_by_alpha(partial(_solve, options=options), problem, choose(problem.gram))
 
 
 def _solve(problem: Problem, alpha: float, options: Options) -> Fit:

@@ -1,7 +1,7 @@
 """Ridge on the span of a few landmark rows, at a cost that is linear in the rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -52,7 +52,7 @@ def _approximate(
 ) -> tuple[Array, _Approximation]:
     """Draw rows, drop those that the others span, and return them with their approximation."""
     rows = problem.draw(count, rng)
-    gram = problem.operator.gram(problem.X[rows])
+    gram = problem.gram(rows)
     tol = _INDEPENDENT * gram.diagonal().max()
     if not tol > 0:
         raise ValueError("The kernel vanishes: pass one that is not zero on these rows.")
@@ -75,7 +75,7 @@ def count_landmarks(n_rows: int, options: Options) -> int:
 def solve_nystroem(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     """Solve (ΦᵀWΦ + αI)·v = ΦᵀW·y for the landmarks' features Φ, in one pass over the rows."""
     rows, approximation = _approximate(problem, count_landmarks(len(problem), options), options.rng)
-    alphas, factor = choose(approximation), approximation.factor
+    alphas, factor = choose(replace(problem, operator=approximation).gram), approximation.factor
     block = min(options.numbers(0.1) // (len(rows) + 1), 8192)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
     tasks = [(problem[part], block) for part in parts]

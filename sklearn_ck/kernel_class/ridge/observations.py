@@ -17,7 +17,7 @@ from ..._base.inputs import dense, row_keys
 from ..._base.memory import slices
 from ..._base.types import Array, Matrix
 from .columns import in_unit_range
-from .problem import Problem
+from .problem import Problem, firsts
 
 #: Copies are looked for among this many rows.
 _POOL = 50_000
@@ -48,12 +48,16 @@ class Observations:
     recurrence: Array
     #: And how many such events it stands for.
     events: Array
+    #: Each one's row in the whole problem.
+    rows: Array
 
     def __len__(self) -> int:
         return len(self.problem)
 
     def __getitem__(self, rows: Array | slice) -> Observations:
-        return Observations(self.problem[rows], self.recurrence[rows], self.events[rows])
+        return Observations(
+            self.problem[rows], self.recurrence[rows], self.events[rows], self.rows[rows]
+        )
 
     def with_rows(self, transform: Callable[[Matrix], Matrix]) -> Observations:
         """Return the same observations with their features transformed."""
@@ -62,25 +66,26 @@ class Observations:
 
 def observe(problem: Problem, size: int, rng: np.random.RandomState) -> Observations:
     """Return at most `size` distinct observations."""
-    if len(problem) > _POOL:
-        problem = problem[problem.draw(_POOL, rng)]
+    pool = problem.draw(_POOL, rng)
+    if len(pool) < len(problem):
+        problem = problem[pool]
     places = np.unique(row_keys(problem.X), return_inverse=True)[1]
     groups = np.unique(np.c_[places, problem.targets], axis=0, return_inverse=True)[1].ravel()
     ranks = rng.permutation(groups.max() + 1)
     chosen = np.flatnonzero(ranks[groups] < size)
     groups, weights = ranks[groups[chosen]], problem.weights[chosen]
-    sample = problem[chosen].grouped(groups)
+    sample, rows = problem[chosen].grouped(groups), pool[chosen][firsts(groups)]
     # Whole weights stand for repeats. Fractions count nothing, so then the rows do.
     events = np.bincount(groups, None if (weights % 1).any() else weights)
     groups, contested = _near_copies(sample)
-    sample, events = sample.grouped(groups), np.bincount(groups, events)
+    sample, events, rows = sample.grouped(groups), np.bincount(groups, events), rows[firsts(groups)]
     if contested.mean() > _NOISY:
         events = _without_common_factors(events, sample.targets)
     # Where a row recurs with another target, only the targets' ties remain to be explained.
     ties = _discreteness(len(np.unique(sample.targets[:, 0])))
     recurrence = np.where(contested, ties, _fill(sample.X) if events.max() > 1 else 0)
     heavy = np.quantile(sample.weights, 0.9, method="lower")
-    return Observations(sample, recurrence, events)[sample.weights > _NEGLIGIBLE * heavy]
+    return Observations(sample, recurrence, events, rows)[sample.weights > _NEGLIGIBLE * heavy]
 
 
 def _without_common_factors(events: Array, targets: Array) -> Array:
@@ -106,8 +111,8 @@ def _near_copies(sample: Problem) -> tuple[Array, Array]:
             same = np.abs(sample.targets[others] - sample.targets[i]).max(axis=1) <= _NEAR
             leaders[others[same & (others > i) & (leaders[others] == others)]] = i
             contested[i] = not same.all()
-    firsts, groups = np.unique(leaders, return_inverse=True)
-    return groups, contested[firsts]
+    distinct, groups = np.unique(leaders, return_inverse=True)
+    return groups, contested[distinct]
 
 
 def _fill(X: Matrix) -> Array:

@@ -37,6 +37,10 @@ class Problem:
         """√w, as a column."""
         return np.sqrt(self.weights)[:, None]
 
+    def gram(self, rows: Array) -> Array:
+        """Return the Gram matrix of some rows."""
+        return self.operator.gram(self.X[rows])
+
     def draw(self, size: int, rng: np.random.RandomState) -> Array:
         """Return the sorted indices of at most `size` rows."""
         if len(self) <= size:
@@ -50,10 +54,15 @@ class Problem:
 
     def grouped(self, groups: Array) -> Problem:
         """Return each group's first row, with the group's mean target and total weight."""
-        firsts, weights = np.unique(groups, return_index=True)[1], np.bincount(groups, self.weights)
-        targets, shares = self.targets[firsts], (self.weights / weights[groups])[:, None]
+        rows, weights = firsts(groups), np.bincount(groups, self.weights)
+        targets, shares = self.targets[rows], (self.weights / weights[groups])[:, None]
         np.add.at(targets, groups, shares * (self.targets - targets[groups]))
-        return Problem(self.operator, self.X[firsts], targets, weights)
+        return Problem(self.operator, self.X[rows], targets, weights)
+
+
+def firsts(groups: Array) -> Array:
+    """Return the first row of each group."""
+    return np.unique(groups, return_index=True)[1]
 
 
 class Fit(NamedTuple):
@@ -69,8 +78,11 @@ class Fit(NamedTuple):
     omitted: Array | float = 0.0
 
 
+#: Returns the Gram matrix of some rows of a problem, in a fresh array.
+GramOf = Callable[[Array], Array]
+
 #: Given the kernel as a solver will see it, returns an alpha for each output.
-AlphaChoice = Callable[[Operator], Array]
+AlphaChoice = Callable[[GramOf], Array]
 
 
 @dataclass(frozen=True)

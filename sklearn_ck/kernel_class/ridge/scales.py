@@ -54,12 +54,17 @@ def require_scales(architecture: Architecture) -> None:
     architecture.require_derivatives("learn_scales=True")
     if architecture.embedding == "none":
         raise invalid("learn_scales", True, "False: embedding='none' has no length scales")
+    if architecture.extensions and architecture.wiring.n_inputs > 1:
+        beyond = ", ".join(architecture.extensions)
+        raise invalid("learn_scales", True, f"False: on a grid, {beyond} makes them too costly")
 
 
 def affordable_rows(architecture: Architecture, n_features: int, options: Options) -> int:
     """Return on how many rows to learn. They are held densely, in about eight copies."""
     wiring = architecture.wiring
     nodes = wiring.n_nodes if wiring.n_inputs > 1 else 1  # A chain is one table.
+    if architecture.extensions:  # The gradient takes two Gram matrices for each feature.
+        nodes = 2 * n_features * wiring.n_nodes
     by_time = max(math.isqrt(int(_NODE_PAIRS / nodes)), _LEAST_ROWS)
     return max(min(MAX_ROWS, by_time, options.numbers(0.1) // n_features), 2)
 
@@ -72,9 +77,8 @@ def first_scales(architecture: Architecture, sample: Problem, columns: Columns) 
     units = np.maximum(units, np.abs(columns.mean) / _OFFSET)
     units[columns.spread == 0] = _IGNORED * np.clip(units[columns.spread == 0], 1, 1e280)
     norm = typical_norm(sample.X / units, sample.weights)
-    shared_by = (
-        len(units) if architecture.embedding == "stereographic" else architecture.wiring.n_inputs
-    )
+    per_feature = architecture.embedding in ("stereographic", "raw")
+    shared_by = len(units) if per_feature else architecture.wiring.n_inputs
     return units * norm / math.sqrt(shared_by)
 
 

@@ -8,6 +8,9 @@ from ..._base.inputs import numbers_per_row
 from ..._base.limits import free_memory
 from ..._base.memory import MEGABYTE, require_gram_result, require_memory
 from ..._base.parallel import Workers
+from ...kernel.cost import warn_if_long
+from ...kernel.covariance.plan import FEATURES_REMEDY
+from .blocks import is_costly
 from .exact import solve_exact
 from .iterative import solve_iterative
 from .nystroem import count_landmarks, solve_nystroem
@@ -25,6 +28,9 @@ _FEATURES_PER_ENTRY = 300
 #: A sweep over this many entries takes minutes, and a fit may need tens of sweeps.
 _LONG_SWEEP = 2e10
 
+#: The usual number of sweeps.
+_SWEEPS = 10
+
 #: Beside a copy of the rows, a fit holds this many arrays of the targets' size.
 _TARGET_COPIES = 6
 
@@ -36,7 +42,8 @@ def choose_solver(problem: Problem, options: Options) -> str:
     """Return a key of `SOLVERS`. Refuse what cannot fit, and warn of what will take very long."""
     n, solver = len(problem), options.solver
     if solver == "auto":
-        solver = "exact" if n <= min(_EXACT_ROWS, math.isqrt(options.numbers(0.8))) else "iterative"
+        quick = n <= _EXACT_ROWS or is_costly(problem.operator, n * n)
+        solver = "exact" if quick and n <= math.isqrt(options.numbers(0.8)) else "iterative"
         if n * n * (1 + numbers_per_row(problem.X) / _FEATURES_PER_ENTRY) > _LONG_SWEEP:
             warnings.warn(
                 f"solver='auto' solves exactly, at a cost quadratic in the {n:,} rows, which may "
@@ -45,9 +52,11 @@ def choose_solver(problem: Problem, options: Options) -> str:
                 stacklevel=5,
             )
     if solver == "exact":
-        require_gram_result(n, n, "Pass solver='iterative' or 'nystroem', which never hold it.")
-    if solver == "nystroem":
-        count_landmarks(n, options)
+        remedy = "Pass solver='iterative' or 'nystroem', which never hold it. "
+        require_gram_result(n, n, remedy + FEATURES_REMEDY)
+    n_columns = min(count_landmarks(n, options), n) if solver == "nystroem" else n // 2
+    n_passes = _SWEEPS if solver == "iterative" else 1
+    warn_if_long(problem.operator.seconds(n_passes * n * n_columns), f"Ridge on {n:,} rows")
     return solver
 
 
