@@ -12,6 +12,7 @@ from .network.features import SkeletonFeatures
 from .network.regressor import SkeletonNetRegressor
 from .skeleton.activation import Activation
 from .skeleton.graph import Skeleton
+from .whitener import Whitener
 
 __version__ = "0.1.0"
 
@@ -29,6 +30,7 @@ __all__ = [
     "SkeletonFeatures",
     "SkeletonNetClassifier",
     "SkeletonNetRegressor",
+    "Whitener",
     "compare",
     "theory",
 ]

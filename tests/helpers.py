@@ -12,6 +12,7 @@ NETWORKS = [ck.SkeletonNetClassifier, ck.SkeletonNetRegressor]
 ESTIMATORS = [
     *NETWORKS,
     ck.SkeletonFeatures,
+    ck.Whitener,
     ck.KernelClassClassifier,
     ck.KernelClassRegressor,
     ck.KernelPerceptron,

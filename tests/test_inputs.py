@@ -82,6 +82,7 @@ BAD_ROWS = {
 
 #: Values just past each argument's limits.
 BAD_ARGUMENTS = {
+    "shrinkage": [-1, "auto", np.nan],
     "depth": [0, 10_001, 2.0, True],
     "activation": ["Relu", np.tanh, ["relu"]],
     "bias_fraction": [-1e-9, 1, np.nan, [0.1] * 3],
@@ -200,7 +201,7 @@ def test_one_row_and_one_class(kind, n):
     elif is_regressor(kind()):
         assert_allclose(run(kind, X[:n], np.full(n, 7)), 7)
     else:
-        assert run(kind, X[:n], None).shape == (n, 8)
+        assert run(kind, X[:n], None).shape == (n, 3 if kind is ck.Whitener else 8)
 
 
 @pytest.mark.parametrize("entry", ENTRY_POINTS)
@@ -227,7 +228,7 @@ def test_bad_calls(call, message):
         call()
 
 
-@pytest.mark.parametrize("kind", [k for k in ESTIMATORS if k is not ck.SkeletonFeatures])
+@pytest.mark.parametrize("kind", [k for k in ESTIMATORS if not hasattr(k, "transform")])
 def test_a_failed_fit_leaves_the_fitted_state_whole(kind):
     model = quick(kind).fit(pd.DataFrame(X, columns=list("abc")), Y)
     before = pickle.dumps(model)
