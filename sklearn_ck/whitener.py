@@ -152,11 +152,11 @@ def _centred(X: Matrix, mean: Array) -> Iterator[tuple[slice, Array]]:
 
 
 def _principal_axes(X: Matrix, mean: Array, unit: float) -> tuple[Array, Array]:
-    """Return the falling non-zero eigenvalues of Σ/unit² and their vectors, by the smaller square."""
+    """Return the falling non-zero eigenvalues of Σ/unit², and their vectors."""
     n, d = X.shape
     remedy = "Fit on fewer rows, or on smaller images."
     require_memory(8 * 4 * min(n, d) * d, f"Whitening {n:,} rows of {d:,} features", remedy)
-    wide = (dense(X) - mean) / unit if n < d else None
+    wide = (dense(X) - mean) / unit if n < d else None  # Its square is the smaller.
     parts = (part / unit for _, part in _centred(X, mean))
     square = sum(part.T @ part for part in parts) if wide is None else wide @ wide.T
     values, vectors = linalg.eigh(square / n, overwrite_a=True, check_finite=False)

@@ -15,8 +15,8 @@ PACKAGE = Path(sklearn_ck.__file__).parent
 PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "kernel_class", "network"]
 PARTS += ["theory", "comparison"]
 DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm"}
-#: Imported only once the user has asked for a plot, or has set up a cluster.
-OPTIONAL = {"comparison": {"matplotlib"}, "_base": {"distributed"}}
+#: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.
+OPTIONAL = {"kernel": {"numba"}, "comparison": {"matplotlib"}, "_base": {"distributed"}}
 
 
 def imports(path):

@@ -2,13 +2,14 @@
 
 import math
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from .._base.inputs import numbers_per_row
 from .._base.memory import MEGABYTE, keep_freed_pages, slices
-from .._base.threads import run_in_threads
+from .._base.threads import checkpoint, run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from ..skeleton.embedding import Embedding
@@ -22,6 +23,12 @@ Tile = tuple[slice, slice]
 
 #: Rows are embedded in panels of this size, so that no copy of the whole input is made.
 _PANEL_BYTES = 26 * MEGABYTE
+
+#: So few multiplications take less time than holding BLAS to one thread does.
+_TRIFLE = 2**19
+
+#: A product is cut into at least so many tasks, for the threads to share.
+_TASKS = 32
 
 
 def compute_gram(
@@ -53,11 +60,49 @@ def compute_gram(
             y = x if same else tiles.prepare(Y[columns])
             mirror = result[columns, rows] if symmetric else None
             work = partial(_fill, tiles, x, y, result[rows, columns], mirror)
-            run_in_threads(work, cut_into_tiles(len(x), len(y), tiles.n_pairs, same))
+            tasks = cut_into_tiles(len(x), len(y), tiles.n_pairs, same)
+            if len(tasks) == 1 and result.size * X.shape[1] < _TRIFLE:
+                work(*tasks)
+            else:
+                run_in_threads(work, tasks)
             del y, work
     if symmetric and not architecture.wiring.pooled:  # BLAS rounds ⟨x, x⟩ in its own way.
         np.fill_diagonal(result, _on_diagonal(architecture, tangent, embedding, X))
     return result
+
+
+def compute_product(
+    architecture: Architecture, tangent: bool, X: Matrix, Y: Matrix, V: Array, dtype: type
+) -> Array:
+    """Return K(X, Y)·V. Each tile of K is used while it is in the cache, and none is kept."""
+    _require_kernel(architecture, tangent)
+    keep_freed_pages()
+    embedding, result = architecture.embedder(X.shape[1]), np.zeros((X.shape[0], V.shape[1]))
+    tiles = choose_tiles(architecture, tangent, embedding, X.shape[0] * Y.shape[0], dtype)
+    panel = min(_panel(embedding, Z, tiles.per_row) for Z in (X, Y))
+    for rows in slices(X.shape[0], panel):
+        x = tiles.prepare(X[rows])
+        for columns in slices(Y.shape[0], panel):
+            result[rows] += _product(tiles, x, tiles.prepare(Y[columns]), V[columns])
+    return result
+
+
+def _product(tiles: Tiles, x: Any, y: Any, V: Array) -> Array:
+    """A task is a strip of rows with a share of the columns, so that sums have a fixed order."""
+    side = max(math.isqrt(tiles.n_pairs), 1)
+    height = min(len(x), max(side, tiles.n_pairs // len(y)))
+    strips, parts = list(slices(len(x), height)), list(slices(len(y), tiles.n_pairs // height))
+    totals = np.zeros((min(-(-_TASKS // len(strips)), len(parts)), len(x), V.shape[1]))
+
+    def work(task: tuple[slice, int]) -> None:
+        rows, share = task
+        for columns in parts[share :: len(totals)]:
+            checkpoint()
+            values = tiles.compute(x[rows], y[columns]).reshape(rows.stop - rows.start, -1)
+            totals[share, rows] += values @ V[columns]
+
+    run_in_threads(work, list(product(strips, range(len(totals)))))
+    return totals.sum(axis=0)
 
 
 def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:

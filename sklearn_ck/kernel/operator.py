@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from sklearn.gaussian_process import kernels as sk
@@ -18,11 +19,11 @@ from .._base.memory import slices
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from .cost import estimate_seconds, warn_if_long
-from .gram import compute_gram
+from .gram import compute_gram, compute_product
 from .kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
 from .plan import is_steep
 
-#: `matmul` holds a block of the Gram matrix with this many rows and columns: 75 MB.
+#: For others' kernels `matmul` holds a block of this many rows and columns: 75 MB.
 _BLOCK = 3072
 
 
@@ -40,6 +41,9 @@ class Operator(ABC):
     def matmul(self, X: Matrix, Y: Matrix, V: Array) -> Array:
         """Return K(X, Y)·V, without holding K(X, Y)."""
         warn_if_long(self.seconds(X.shape[0] * Y.shape[0]), f"Predicting {X.shape[0]:,} rows")
+        return self._matmul(X, Y, V)
+
+    def _matmul(self, X: Matrix, Y: Matrix, V: Array) -> Array:
         result = np.zeros((X.shape[0], V.shape[1]))
         for rows in slices(X.shape[0], _BLOCK):
             for columns in slices(Y.shape[0], _BLOCK):
@@ -79,15 +83,25 @@ def _parse(kernel: sk.Kernel) -> Operator:
 class _Ours(Operator):
     kernel: SkeletonKernel
 
+    _dtype: ClassVar[type] = np.float64
+
     def gram(self, X: Matrix, Y: Matrix | None = None) -> Array:
         return self.kernel(X, Y)
 
     def diag(self, X: Matrix) -> Array:
         return self.kernel.diag(X)
 
+    def _matmul(self, X: Matrix, Y: Matrix, V: Array) -> Array:
+        if type(self.kernel) not in (ConjugateKernel, NeuralTangentKernel):
+            return super()._matmul(X, Y, V)
+        return compute_product(Architecture.of(self.kernel), self._tangent, X, Y, V, self._dtype)
+
     def seconds(self, n_pairs: int) -> float:
-        tangent = isinstance(self.kernel, NeuralTangentKernel)
-        return estimate_seconds(Architecture.of(self.kernel), tangent, n_pairs)
+        return estimate_seconds(Architecture.of(self.kernel), self._tangent, n_pairs)
+
+    @property
+    def _tangent(self) -> bool:
+        return isinstance(self.kernel, NeuralTangentKernel)
 
     def single_precision(self) -> Operator | None:
         architecture = Architecture.of(self.kernel)
@@ -96,8 +110,10 @@ class _Ours(Operator):
 
 
 class _OursInSingle(_Ours):
+    _dtype = np.float32
+
     def gram(self, X: Matrix, Y: Matrix | None = None) -> Array:
-        return compute_gram(Architecture.of(self.kernel), False, X, Y, np.float32)
+        return compute_gram(Architecture.of(self.kernel), False, X, Y, self._dtype)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from .._base.inputs import dense, numbers_per_row
 from .._base.memory import slices
 from .._base.types import Array, Matrix
 from ..skeleton.embedding import Embedding
+from .loops import Loops, plain
 from .recursion import Nodes, input_nodes
 
 #: A kernel's slope at ρ is at most 1/(1 − |ρ|), so rounding in ρ is harmless farther from ±1.
@@ -72,17 +73,18 @@ def squared_norms(x: Spheres) -> Array:
     return np.einsum("nij,nij->ni", x.blocks, x.blocks)
 
 
-def gaps_below(x: Spheres, y: Spheres, near: float) -> Array:
+def gaps_below(x: Spheres, y: Spheres, near: float, loops: Loops = plain) -> Array:
     """Return 1 − ρ in shape (nodes, pairs), taken from ‖x − y‖²/2 where it is under `near`."""
-    if near and not isinstance(x.blocks, list) and x.blocks.shape[2] <= 4:
-        return _all_distances(x.blocks, np.asarray(y.blocks))  # Many pixels are equal.
+    pixels = not isinstance(x.blocks, list) and x.blocks.shape[2] <= 4
+    if pixels and (near or loops is not plain):  # Many are equal, and differences are cheap.
+        return loops.pixel_gaps(x.blocks, y.blocks, _ROUNDING)
     rho = inner_products(x, y)
     below = np.subtract(1, rho, out=rho if rho.dtype == np.float64 else None, dtype=np.float64)
     if not near:
         return np.abs(below, out=below)
     if below.min() < near:
         nodes, pairs = np.divmod(np.flatnonzero(below < near), below.shape[1])
-        below[nodes, pairs] = _distances(x, y, nodes, pairs, -1)
+        below[nodes, pairs] = distances(x, y, nodes, pairs, -1)
     return below
 
 
@@ -95,12 +97,12 @@ def exact_inputs(
     if above.min() < NEAR:
         nodes, places = np.nonzero(above < NEAR)
         chosen = places if pairs is None else pairs[places]
-        above[nodes, places] = _distances(x, y, nodes, chosen, +1)
+        above[nodes, places] = distances(x, y, nodes, chosen, +1)
         below[nodes, places] = 2 - above[nodes, places]
     return input_nodes(below, above, tangent)
 
 
-def _distances(x: Spheres, y: Spheres, nodes: Array, pairs: Array, sign: int) -> Array:
+def distances(x: Spheres, y: Spheres, nodes: Array, pairs: Array, sign: int) -> Array:
     """Return ‖x + sign·y‖²/2 at the given nodes and pairs."""
     i, j = np.divmod(pairs, len(y))
     result = np.empty(len(pairs))
@@ -121,13 +123,3 @@ def _squared_norms(rows: Matrix) -> Array:
     if sparse.issparse(rows):
         return np.ravel(rows.multiply(rows).sum(axis=1))
     return np.einsum("ij,ij->i", rows, rows)
-
-
-def _all_distances(x: Array, y: Array) -> Array:
-    total = np.zeros((len(x), x.shape[1], y.shape[1]))
-    for k in range(x.shape[2]):
-        difference = x[:, :, None, k] - np.ascontiguousarray(y[:, None, :, k])
-        difference *= difference
-        total += difference
-    total *= (total >= 2 * _ROUNDING) / 2
-    return total.reshape(len(x), -1)

@@ -21,6 +21,7 @@ from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Dense, Layer
 from ..skeleton.nonlinearity import Nonlinearity
 from .interpolant import N_NODES, Interpolant
+from .loops import Loops
 from .pairs import NEAR
 from .recursion import Nodes, advance
 from .table import BREAK_EVEN, Functions, Table
@@ -36,6 +37,9 @@ _EQUAL = 1e-13
 
 #: Below this a float loses relative precision.
 _TINY = 1e-290
+
+#: A table that is likely to be asked for again counts as used so many times.
+_USES = 8
 
 #: The table of a longer chain is filled from an interpolant.
 _LONG_CHAIN = 32
@@ -73,7 +77,8 @@ class Plan(NamedTuple):
 def compile_plan(architecture: Architecture, tangent: bool, n_pairs: int) -> Plan | None:
     """Return the plan of a kernel, or None if so many pairs would not repay its tables."""
     wiring, chains = architecture.wiring, _chains(architecture)
-    if n_pairs * wiring.n_nodes < sum(table_cost(len(layers)) for layers in chains):
+    uses = _USES if _recurs(architecture) else 1
+    if uses * n_pairs * wiring.n_nodes < sum(table_cost(len(layers)) for layers in chains):
         return None
     links = [tuple((architecture.sigmas[i], architecture.biases[i]) for i in c) for c in chains]
     if len(set(links)) > _CACHED_TABLES // 2:
@@ -93,19 +98,19 @@ def compile_plan(architecture: Architecture, tangent: bool, n_pairs: int) -> Pla
     return Plan(stages, _EQUAL * (wiring.n_inputs == 1), math.inf)
 
 
-def run_plan(plan: Plan, input_gaps: Array) -> tuple[Array, Array]:
+def run_plan(plan: Plan, input_gaps: Array, loops: Loops) -> tuple[Array, Array]:
     """Return the kernel of each pair, and which pairs the tables cannot resolve."""
     gaps, ntk_terms = {INPUTS: input_gaps}, {INPUTS: np.broadcast_to(0.0, input_gaps.shape)}
     unresolved = np.zeros(input_gaps.shape[1], dtype=bool)
     for layer, table, writes, frees in plan.stages:
-        t = layer.mean(gaps)
+        t = loops.layer_mean(layer, gaps)
         if plan.far < 2 and t.max() > plan.far:
             unresolved |= (t > plan.far).any(axis=0)
-        gap, offset, factor, kernel = Terms(**table(t))
+        gap, offset, factor, kernel = Terms(**table(t, loops))
         affine = offset if kernel is None else kernel
         if affine is not None:
             if factor is not None:
-                affine += factor * layer.mean(ntk_terms)
+                affine += np.multiply(factor, loops.layer_mean(layer, ntk_terms), out=factor)
             ntk_terms[writes] = affine
         if gap is not None:
             gaps[writes] = gap
@@ -133,6 +138,12 @@ def is_steep(architecture: Architecture) -> bool:
     layers = zip(architecture.sigmas, architecture.biases, strict=True)
     growth = sum(math.log(max((1 - beta) * sigma.steepness, 1)) for sigma, beta in layers)
     return growth > math.log(100)
+
+
+def _recurs(architecture: Architecture) -> bool:
+    """Return whether this is a chain with no number in it that a search could vary."""
+    plain = all(sigma.gain == 1 for sigma in architecture.sigmas) and not any(architecture.biases)
+    return plain and architecture.wiring.n_inputs == 1
 
 
 def _chains(architecture: Architecture) -> list[list[int]]:

@@ -6,27 +6,22 @@ of a gap are the number of its cell. The few cells that miss the tolerance hold 
 land there go to the table for the other end, and then to the function itself.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from .._base.memory import slices
 from .._base.types import Array
+from .loops import Loops, plain
+from .loops.cells import EDGES
 
 #: Maps (1 − ρ, 1 + ρ) to an array with one row per function.
 Functions = Callable[[Array, Array], Array]
 
 _TOLERANCE = 1e-13
-_SHIFT = 52 - 10  # Keeps ten bits of the mantissa: 1,024 cells in every octave.
-_OFFSET = 2.0**-18  # Added to a gap, so that cells stop shrinking.
-_FIRST, _LAST = (np.array([_OFFSET, 2.0]).view(np.int64) >> _SHIFT).tolist()
-_EDGES = (np.arange(_FIRST, _LAST + 1, dtype=np.int64) << _SHIFT).view(np.float64) - _OFFSET
-_CHUNK = 2**16  # Entries looked up at a time: with fewer, threads queue for the interpreter.
 
 #: A call with fewer entries than this is done sooner without building a table.
-BREAK_EVEN = 2 * len(_EDGES)
+BREAK_EVEN = 2 * len(EDGES)
 
 
 class Table:
@@ -34,13 +29,14 @@ class Table:
 
     def __init__(self, functions: Functions, names: Sequence[str], floors: Array) -> None:
         self._functions, self._names, self._floors = functions, names, floors
-        self._from_one = self._fit(functions)
+        #: The cubics by 1 − ρ.
+        self.cells = self._fit(functions)
 
-    def __call__(self, below: Array) -> dict[str, Array]:
+    def __call__(self, below: Array, loops: Loops = plain) -> dict[str, Array]:
         """Return each function at 1 − ρ = `below` ≥ 0."""
         gaps = below.ravel()
-        values = _look_up(self._from_one, gaps)
-        if math.isnan(values[0].min()):
+        values, any_missed = loops.look_up(self.cells, gaps)
+        if any_missed:
             missed = np.flatnonzero(np.isnan(values[0]))
             for row, mended in zip(values, self._mend(np.minimum(gaps[missed], 2)), strict=True):
                 row[missed] = mended
@@ -50,7 +46,7 @@ class Table:
         values = np.where(gaps == 0, self._at_one, np.nan)
         far = np.flatnonzero(gaps > 1)
         if far.size:
-            values[:, far] = _look_up(self._from_minus_one, 2 - gaps[far])
+            values[:, far] = plain.look_up(self._from_minus_one, 2 - gaps[far])[0]
         rest = np.flatnonzero(np.isnan(values[0]))
         if rest.size:
             values[:, rest] = self._functions(gaps[rest], 2 - gaps[rest])
@@ -66,8 +62,8 @@ class Table:
 
     def _fit(self, functions: Functions) -> Array:
         """Return each function's coefficients as c₃ + c₂i and c₁ + c₀i: one fetch gets two."""
-        start, width = _EDGES[:-1], np.diff(_EDGES)
-        gaps = np.append(start[:, None] + width[:, None] * [0, 0.25, 0.5, 0.75], _EDGES[-1])
+        start, width = EDGES[:-1], np.diff(EDGES)
+        gaps = np.append(start[:, None] + width[:, None] * [0, 0.25, 0.5, 0.75], EDGES[-1])
         values = functions(gaps, 2 - gaps)
         # Newton's form through 0, ¼, ¾ and 1 of each cell, which leaves the middle as a check.
         y0, y1, middle, y2, y3 = (values[:, k : k + 4 * len(start) : 4] for k in range(5))
@@ -79,32 +75,10 @@ class Table:
             for node, term in ((gaps[3::4], d012), (gaps[1::4], d01), (start, y0)):
                 shifted = zip([*powers, term], [0, *powers], strict=True)
                 powers = [high - node * low for high, low in shifted]
-            cells = np.full((len(values), 2, len(_EDGES)), complex(np.nan, np.nan))
+            cells = np.full((len(values), 2, len(EDGES)), complex(np.nan, np.nan))
             cells.real[..., :-1] = np.stack(powers[0::2], axis=1)
             cells.imag[..., :-1] = np.stack(powers[1::2], axis=1)
-            error = np.abs(_look_up(cells, gaps[2::4]) - middle)
+            error = np.abs(plain.look_up(cells, gaps[2::4])[0] - middle)
             good = (error <= _TOLERANCE * np.maximum(np.abs(middle), self._floors)).all(axis=0)
         cells[..., np.flatnonzero(~good)] = np.nan
         return cells
-
-
-def _look_up(cells: Array, gaps: Array) -> Array:
-    values = np.empty((len(cells), len(gaps)))
-    size = min(_CHUNK, len(gaps))
-    indices, pairs = np.empty(size, dtype=np.int64), np.empty(size, dtype=np.complex128)
-    for part in slices(len(gaps), size):
-        gap = gaps[part]
-        index, pair = indices[: len(gap)], pairs[: len(gap)]
-        np.add(gap, _OFFSET, out=index.view(np.float64))
-        index >>= _SHIFT
-        index -= _FIRST
-        for value, (high, low) in zip(values[:, part], cells, strict=True):
-            high.take(index, out=pair, mode="wrap")
-            np.multiply(pair.real, gap, out=value)
-            value += pair.imag
-            value *= gap
-            low.take(index, out=pair, mode="wrap")
-            value += pair.real
-            value *= gap
-            value += pair.imag
-    return values

@@ -10,7 +10,8 @@ from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from ..skeleton.embedding import Embedding
 from .covariance.tiles import CovarianceTiles
-from .pairs import NEAR, Spheres, exact_inputs, gaps_below
+from .loops import Loops, loops_for
+from .pairs import NEAR, Spheres, distances, exact_inputs, gaps_below, inner_products
 from .plan import Plan, compile_plan, run_plan
 from .recursion import evaluate
 
@@ -36,8 +37,10 @@ def choose_tiles(
         return Tiles(tiles.prepare, tiles.compute, tiles.n_pairs, tiles.per_row)
     wiring, embed = architecture.wiring, partial(Spheres.embed, embedding, dtype=dtype)
     if plan := compile_plan(architecture, tangent, n_pairs):
-        size = min(2**18, 2**19 // wiring.most_live_nodes)
-        return Tiles(embed, partial(_by_plan, architecture, tangent, plan), size)
+        loops = loops_for(n_pairs * sum(stage.layer.n_nodes for stage in plan.stages))
+        size = min(2**18, loops.IN_A_TILE // wiring.most_live_nodes)
+        way = _by_one_table if wiring.n_inputs == len(plan.stages) == 1 else _by_plan
+        return Tiles(embed, partial(way, architecture, tangent, plan, loops), size)
     size = min(2**15, 2**18 // wiring.most_live_nodes)
     return Tiles(embed, partial(_by_recursion, architecture, tangent), size)
 
@@ -47,11 +50,29 @@ def _by_recursion(architecture: Architecture, tangent: bool, x: Spheres, y: Sphe
 
 
 def _by_plan(
-    architecture: Architecture, tangent: bool, plan: Plan, x: Spheres, y: Spheres
+    architecture: Architecture, tangent: bool, plan: Plan, loops: Loops, x: Spheres, y: Spheres
 ) -> Array:
-    gaps = gaps_below(x, y, plan.near)
-    result, unresolved = run_plan(plan, gaps)
+    gaps = gaps_below(x, y, plan.near, loops)
+    result, unresolved = run_plan(plan, gaps, loops)
     if unresolved.any():
         pairs = np.flatnonzero(unresolved)
         result[pairs] = evaluate(architecture, exact_inputs(x, y, gaps, tangent, pairs))
+    return result
+
+
+def _by_one_table(
+    architecture: Architecture, tangent: bool, plan: Plan, loops: Loops, x: Spheres, y: Spheres
+) -> Array:
+    """`_by_plan` for a chain: one pass from products to values, and care for the few it leaves."""
+    cells = plan.stages[0].table.cells
+    result, pairs = loops.from_products(cells, inner_products(x, y)[0], plan.near, plan.far)
+    if pairs.size:
+        near = pairs[result[pairs] < plan.near]
+        result[near] = distances(x, y, np.zeros_like(near), near, -1)
+        values, far = run_plan(plan, result[None, pairs], loops)
+        if far.any():
+            values[far] = evaluate(
+                architecture, exact_inputs(x, y, result[None], tangent, pairs[far])
+            )
+        result[pairs] = values
     return result

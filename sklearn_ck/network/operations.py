@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse
@@ -46,9 +46,7 @@ class Operations:
 
 class _Pool:
     def __init__(self, pool: Pool, channels: int) -> None:
-        nodes, places = np.nonzero(pool.cells >= 0)
-        entries = 1 / pool.degrees[nodes, 0], (nodes, pool.cells[nodes, places])
-        means = sparse.csr_array(entries, (pool.n_nodes, math.prod(pool.grid)))
+        means = reduce(partial(sparse.kron, format="csr"), pool.axis_means)
         self._forward, self._backward = NodeMap(means, channels), NodeMap(means.T, channels)
 
     def __call__(self, values: Array) -> tuple[Array, Pullback]:

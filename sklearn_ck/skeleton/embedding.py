@@ -31,7 +31,7 @@ class Embedding:
         #: The number of columns of each node, and the columns of one node after another.
         self.sizes, self.columns = _blocks(wiring, n_features)
         self._consecutive = wiring.columns is None
-        self._starts = np.r_[0, np.cumsum(self.sizes + 1)]
+        self._starts = np.concatenate([[0], np.cumsum(self.sizes + 1)])
         self._adds = name not in ("none", "raw")
         self.offsets = self._starts - (not self._adds) * np.arange(len(self._starts))
         self._places = np.arange(self.columns.size) + self.spread(np.arange(self.sizes.size))

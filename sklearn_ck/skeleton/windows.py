@@ -6,9 +6,10 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._base.checks import check_choice, check_int, invalid, one_or_each
-from .._base.types import Array
+from .._base.types import Array, Matrix
 
 PADDINGS = ("valid", "same", "zeros", "circular")
 
@@ -64,6 +65,16 @@ class Windows:
     def axis_degrees(self) -> list[Array]:
         """`degrees` along each axis. Padding counts only where it stands for zeros."""
         return [((cells >= 0) | (self.padding == "zeros")).sum(axis=1) for cells in self.axis_cells]
+
+    @cached_property
+    def axis_means(self) -> list[Matrix]:
+        """For each axis, the sparse matrix that takes the mean over every window."""
+        result = []
+        for n, cells, degrees in zip(self.grid, self.axis_cells, self.axis_degrees, strict=True):
+            at, places = np.nonzero(cells >= 0)
+            indices = at.astype(np.int32), cells[at, places].astype(np.int32)
+            result.append(sparse.csr_array((1 / degrees[at], indices), (len(cells), n)))
+        return result
 
 
 def read_windows(

@@ -2,7 +2,8 @@
 
 Above the last pool only p = q is needed. Below it a convolution never mixes offsets q − p, so the
 pairs on an axis fall into bands that can go from one pool to the next each on its own. A block is a
-band of the rows with a band of the columns. On an axis of n positions a pair is the number p·n + q.
+band of the rows with a band of the columns. On an axis of n positions a pair has the number
+((q − p) mod n)·n + p, so two offsets that differ by n fill one line, in the order of p.
 """
 
 import math
@@ -108,11 +109,9 @@ class _Axis:
         links = self._links(closing, wanted, length)
         needed, n = np.unique(links[1]), self._lengths[closing.reads]
         pool = _matrix(links, len(wanted), needed).tocsc()
-        p, q = np.divmod(needed, n)
-        groups = (q - p) % n // max(size // n, 1)  # Two offsets that differ by n fill one line.
-        order = np.argsort(groups, kind="stable")
+        groups = needed // n // max(size // n, 1)
         bands = []
-        for chosen in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        for chosen in np.split(np.arange(len(needed)), np.flatnonzero(np.diff(groups)) + 1):
             if chosen.size:
                 share = pool[:, chosen]
                 writes = np.unique(share.indices)
@@ -122,7 +121,7 @@ class _Axis:
     def diagonal(self) -> Band:
         """Return the band of the variances."""
         needs = {
-            k: np.arange(self._lengths[k]) * (self._lengths[k] + 1)
+            k: np.arange(self._lengths[k])
             for k, step in self._steps.items()
             if step.needs_variances
         }
@@ -148,15 +147,20 @@ class _Axis:
             ]
             for k, step in self._steps.items()
         }
-        pairs = {k: np.divmod(needs[k], n) for k, n in self._lengths.items()}
+        pairs = {k: _positions(needs[k], n) for k, n in self._lengths.items()}
         self._bands.append(Band(pairs, maps, needs[self._source].copy(), pool.tocsr(), writes))
         return self._bands[-1]
 
     def _links(self, term: Term, pairs: Array, length: int) -> tuple[Array, Array, Array]:
         """Return each non-zero weight of a term: its place in `pairs`, the pair read, itself."""
-        p, q, weights = term.map(self.axis, *np.divmod(pairs, length))
-        kept = np.nonzero(weights)
-        return kept[0], p[kept] * self._lengths[term.reads] + q[kept], weights[kept]
+        p, q, weights = term.map(self.axis, *_positions(pairs, length))
+        kept, n = np.nonzero(weights), self._lengths[term.reads]
+        return kept[0], (q[kept] - p[kept]) % n * n + p[kept], weights[kept]
+
+
+def _positions(pairs: Array, n: int) -> tuple[Array, Array]:
+    offsets, p = np.divmod(pairs, n)
+    return p, (p + offsets) % n
 
 
 def _matrix(links: tuple[Array, Array, Array], n_rows: int, columns: Array) -> Matrix:

@@ -61,15 +61,17 @@ class Recursion:
             for rows, columns in product(*segment.bands):
                 state = self._run_block(segment, source, rows, columns)
                 for total, part in zip(result, state, strict=True):
-                    share = self._loops.mix(rows.pool, columns.pool, part, 1.0)
-                    total[rows.writes[:, None], columns.writes] += share
+                    self._loops.add_mix(
+                        rows.pool, columns.pool, part, total, rows.writes, columns.writes
+                    )
             source = partial(_read, result)
         return result
 
     def to_lanes(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Repeat the last axis of two arrays, from one entry per row to one per pair of rows."""
+        x, y = np.ascontiguousarray(x), np.ascontiguousarray(y)
         if self._right is None:
-            return (np.ascontiguousarray(x),) * 2
+            return x, x
         return np.repeat(x, self._lanes[1], axis=-1), np.tile(y, self._lanes[0])
 
     def _run_block(self, segment: Segment, source: Source, rows: Band, columns: Band) -> State:

@@ -21,7 +21,7 @@ from .recursion import Deviations, Recursion, State
 from .steps import as_rectangle
 
 #: The numbers in one of a block's arrays, and in all that a thread keeps between blocks.
-_IN_A_BLOCK, _KEPT = 32 * BLOCK, 2**23
+_IN_A_BLOCK, _KEPT = 36 * BLOCK, 2**23
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,10 @@ class CovarianceTiles:
         return state
 
     def _pixels(self, rows: Rows) -> Array:
-        """Return the shape (height, width, channels, rows)."""
+        """Return the shape (channels, height, width, rows)."""
         blocks = rows.nodes.blocks
         stack = np.stack(list(map(dense, blocks))) if isinstance(blocks, list) else blocks
-        return stack.swapaxes(1, 2).reshape(*self._grid, -1, len(rows))
+        return stack.transpose(2, 0, 1).reshape(-1, *self._grid, len(rows))
 
 
 _OVERFLOW = (

@@ -1,5 +1,11 @@
-"""The hot loops, which work on plain arrays."""
+"""The hot loops exist twice, in NumPy and compiled by numba. This is the one place that chooses."""
 
+import os
+import threading
+import warnings
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 from . import plain
@@ -10,7 +16,35 @@ __all__ = ["Loops", "Places", "loops_for"]
 #: A module with the functions of `plain`.
 Loops = ModuleType
 
+#: A job on fewer numbers takes NumPy some hundredths of a second, and importing numba far longer.
+LEAST_COMPILED = 2**21
+
+_importing = threading.Lock()
+
+if hasattr(os, "register_at_fork"):  # A child must not inherit half an import.
+    os.register_at_fork(
+        before=_importing.acquire,
+        after_in_parent=_importing.release,
+        after_in_child=_importing.release,
+    )
+
 
 def loops_for(n_entries: int) -> Loops:
-    """Return the loops for a job that makes a pass over so many numbers."""
-    return plain
+    """Return the loops for a job on so many numbers. What ran before has no say."""
+    if n_entries < LEAST_COMPILED or os.environ.get("SKLEARN_CK_COMPILED") == "0":
+        return plain
+    with _importing:
+        return _compiled()
+
+
+@cache
+def _compiled() -> Loops:
+    try:
+        return import_module(".compiled", __name__) if find_spec("numba") else plain
+    except Exception as error:  # A numba that does not suit this NumPy raises nearly anything.
+        warnings.warn(
+            f"numba is installed but does not work ({error!r}), so the kernels run in NumPy, which "
+            "is slower: upgrade numba, or set SKLEARN_CK_COMPILED=0.",
+            stacklevel=2,
+        )
+        return plain
