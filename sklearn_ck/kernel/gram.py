@@ -2,14 +2,13 @@
 
 import math
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from .._base.inputs import numbers_per_row
 from .._base.memory import MEGABYTE, keep_freed_pages, slices
-from .._base.threads import checkpoint, run_in_threads
+from .._base.threads import run_in_threads
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from ..skeleton.embedding import Embedding
@@ -26,9 +25,6 @@ _PANEL_BYTES = 26 * MEGABYTE
 
 #: So few multiplications take less time than holding BLAS to one thread does.
 _TRIFLE = 2**19
-
-#: A product is cut into at least so many tasks, for the threads to share.
-_TASKS = 32
 
 
 def compute_gram(
@@ -48,11 +44,11 @@ def compute_gram(
     embedding = architecture.embedder(X.shape[1])
     require_room_and_time(architecture, tangent, X.shape[0], Y.shape[0], symmetric)
     result = np.empty((X.shape[0], Y.shape[0]))
-    _require_kernel(architecture, tangent)
+    require_kernel(architecture, tangent)
     keep_freed_pages()
     n_pairs = n_calls * result.size // (1 + symmetric)
     tiles = choose_tiles(architecture, tangent, embedding, n_pairs, dtype)
-    panel = min(_panel(embedding, Z, tiles.per_row) for Z in (X, Y))
+    panel = min(panel_rows(embedding, Z, tiles.per_row) for Z in (X, Y))
     for rows in slices(X.shape[0], panel):
         x = tiles.prepare(X[rows])
         for columns in slices(Y.shape[0], panel, rows.start * symmetric):
@@ -71,43 +67,9 @@ def compute_gram(
     return result
 
 
-def compute_product(
-    architecture: Architecture, tangent: bool, X: Matrix, Y: Matrix, V: Array, dtype: type
-) -> Array:
-    """Return K(X, Y)·V. Each tile of K is used while it is in the cache, and none is kept."""
-    _require_kernel(architecture, tangent)
-    keep_freed_pages()
-    embedding, result = architecture.embedder(X.shape[1]), np.zeros((X.shape[0], V.shape[1]))
-    tiles = choose_tiles(architecture, tangent, embedding, X.shape[0] * Y.shape[0], dtype)
-    panel = min(_panel(embedding, Z, tiles.per_row) for Z in (X, Y))
-    for rows in slices(X.shape[0], panel):
-        x = tiles.prepare(X[rows])
-        for columns in slices(Y.shape[0], panel):
-            result[rows] += _product(tiles, x, tiles.prepare(Y[columns]), V[columns])
-    return result
-
-
-def _product(tiles: Tiles, x: Any, y: Any, V: Array) -> Array:
-    """A task is a strip of rows with a share of the columns, so that sums have a fixed order."""
-    side = max(math.isqrt(tiles.n_pairs), 1)
-    height = min(len(x), max(side, tiles.n_pairs // len(y)))
-    strips, parts = list(slices(len(x), height)), list(slices(len(y), tiles.n_pairs // height))
-    totals = np.zeros((min(-(-_TASKS // len(strips)), len(parts)), len(x), V.shape[1]))
-
-    def work(task: tuple[slice, int]) -> None:
-        rows, share = task
-        for columns in parts[share :: len(totals)]:
-            checkpoint()
-            values = tiles.compute(x[rows], y[columns]).reshape(rows.stop - rows.start, -1)
-            totals[share, rows] += values @ V[columns]
-
-    run_in_threads(work, list(product(strips, range(len(totals)))))
-    return totals.sum(axis=0)
-
-
 def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:
     """Return the kernel of each checked row with itself."""
-    _require_kernel(architecture, tangent)
+    require_kernel(architecture, tangent)
     embedding = architecture.embedder(X.shape[1])
     if embedding.name == "none":  # Refuse the rows that a Gram matrix would refuse.
         for rows in slices(X.shape[0], 1024):
@@ -116,7 +78,8 @@ def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:
     return _on_diagonal(architecture, tangent, embedding, X)
 
 
-def _require_kernel(architecture: Architecture, tangent: bool) -> None:
+def require_kernel(architecture: Architecture, tangent: bool) -> None:
+    """Refuse an architecture whose kernel does not exist or cannot be computed."""
     architecture.require_duals()
     if tangent:
         architecture.require_derivatives("the tangent kernel")
@@ -130,11 +93,11 @@ def _on_diagonal(
     if not architecture.extensions:
         return np.full(X.shape[0], on_equal_rows(architecture, tangent))
     tiles = CovarianceTiles(architecture, tangent, embedding, X.shape[0])
-    panels = slices(X.shape[0], _panel(embedding, X, tiles.per_row))
+    panels = slices(X.shape[0], panel_rows(embedding, X, tiles.per_row))
     return np.concatenate([tiles.diag(X[rows]) for rows in panels])
 
 
-def _panel(embedding: Embedding, X: Matrix, per_row: int) -> int:
+def panel_rows(embedding: Embedding, X: Matrix, per_row: int) -> int:
     """Return how many rows to prepare at a time."""
     stored = X.shape[1] if Spheres.stacks(embedding) else numbers_per_row(X)
     return _PANEL_BYTES // (8 * (stored + embedding.sizes.size + per_row))

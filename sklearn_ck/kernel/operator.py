@@ -19,9 +19,10 @@ from .._base.memory import slices
 from .._base.types import Array, Matrix
 from ..skeleton.architecture import Architecture
 from .cost import estimate_seconds, warn_if_long
-from .gram import compute_gram, compute_product
+from .gram import compute_gram
 from .kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
 from .plan import is_steep
+from .product import compute_products
 
 #: For others' kernels `matmul` holds a block of this many rows and columns: 75 MB.
 _BLOCK = 3072
@@ -41,14 +42,18 @@ class Operator(ABC):
     def matmul(self, X: Matrix, Y: Matrix, V: Array) -> Array:
         """Return K(X, Y)·V, without holding K(X, Y)."""
         warn_if_long(self.seconds(X.shape[0] * Y.shape[0]), f"Predicting {X.shape[0]:,} rows")
-        return self._matmul(X, Y, V)
+        return self.exchange(X, Y, V, np.empty((X.shape[0], 0)))[0]
 
-    def _matmul(self, X: Matrix, Y: Matrix, V: Array) -> Array:
-        result = np.zeros((X.shape[0], V.shape[1]))
+    def exchange(self, X: Matrix, Y: Matrix, V: Array, U: Array) -> tuple[Array, Array]:
+        """Return K(X, Y)·V and K(Y, X)·U, for the price of one."""
+        there, back = np.zeros((X.shape[0], V.shape[1])), np.zeros((Y.shape[0], U.shape[1]))
         for rows in slices(X.shape[0], _BLOCK):
             for columns in slices(Y.shape[0], _BLOCK):
-                result[rows] += self.gram(X[rows], Y[columns]) @ V[columns]
-        return result
+                block = self.gram(X[rows], Y[columns])
+                there[rows] += block @ V[columns]
+                back[columns] += block.T @ U[rows]
+                del block
+        return there, back
 
     def seconds(self, n_pairs: int) -> float:
         """Return the rough time of so many entries on one core, or 0 if they are cheap."""
@@ -91,10 +96,11 @@ class _Ours(Operator):
     def diag(self, X: Matrix) -> Array:
         return self.kernel.diag(X)
 
-    def _matmul(self, X: Matrix, Y: Matrix, V: Array) -> Array:
+    def exchange(self, X: Matrix, Y: Matrix, V: Array, U: Array) -> tuple[Array, Array]:
         if type(self.kernel) not in (ConjugateKernel, NeuralTangentKernel):
-            return super()._matmul(X, Y, V)
-        return compute_product(Architecture.of(self.kernel), self._tangent, X, Y, V, self._dtype)
+            return super().exchange(X, Y, V, U)
+        architecture = Architecture.of(self.kernel)
+        return compute_products(architecture, self._tangent, X, Y, V, U, self._dtype)
 
     def seconds(self, n_pairs: int) -> float:
         return estimate_seconds(Architecture.of(self.kernel), self._tangent, n_pairs)

@@ -26,7 +26,7 @@ from sklearn_ck.kernel import gram, plan
 
 from ..helpers import KERNELS, SKIPS, outputs, peak_bytes, rows
 
-pytestmark = pytest.mark.parametrize("kind", KERNELS)
+pytestmark = [pytest.mark.parametrize("kind", KERNELS), pytest.mark.usefixtures("either_loops")]
 IRIS = load_iris(return_X_y=True)
 
 

@@ -13,6 +13,9 @@ from sklearn_ck.kernel import plan
 from ..helpers import KERNELS, rows
 from ..oracles import chain, gaussian_mean, kernel_entry, random_graph, unrolled
 
+pytestmark = pytest.mark.usefixtures("either_loops")
+
+
 CASES = json.loads((Path(__file__).parents[1] / "data" / "kernel_values.json").read_text())
 
 
@@ -138,6 +141,7 @@ def test_from_variances_scales_a_function_without_a_closed_form():
 @pytest.mark.parametrize("kind", KERNELS)
 @pytest.mark.parametrize(("activation", "beta"), [("relu", 0), ("erf", 0), ("sin", 0.3)])
 def test_a_long_chain_is_evaluated_at_few_points(kind, activation, beta, monkeypatch):
+    plan._table.cache_clear()
     X = np.array([[1.0, 0.0], [-1.0, 0.0]])
     Y = np.array([[1.0, angle] for angle in (0, 1e-12, 1e-8, 1e-5, 1e-3, 0.05, 1, 30)])
     expected = oracle(kind, chain(100, activation), [[0, 1]], X, Y, beta=beta)
