@@ -18,10 +18,11 @@ from .._base.state import all_or_nothing
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..kernel.operator import operator_of
-from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, make_loss
+from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, SquaredError, make_loss
 from .ball import Ball, Solution
 from .expansion import KernelExpansion, check_kernel, full_gram
 from .online import projected_sgd
+from .squared_ball import solve_by_factors
 
 TOL = 1e-4
 MAX_ITER = 10_000
@@ -55,7 +56,8 @@ class _KernelClass(KernelExpansion):
             raise ValueError("The loss overflows on targets this large: pass normalize_y=True.")
         problem = full_gram(operator_of(kernel), X[rows], 4 if exact else 1), weights[rows], targets
         if exact:
-            solution = Ball(*problem, loss).solve(bound, tol, max_iter)
+            quick = solve_by_factors(*problem, bound) if isinstance(loss, SquaredError) else None
+            solution = quick or Ball(*problem, loss).solve(bound, tol, max_iter)
         else:
             solution = projected_sgd(*problem, loss, bound, n_steps, rng)
         self._keep_solution(kernel, X, rows, code, solution)

@@ -19,6 +19,9 @@ from sklearn_ck import (
     NeuralTangentKernel,
     SkeletonNetClassifier,
 )
+from sklearn_ck.kernel_class.ball import Ball
+from sklearn_ck.kernel_class.squared_ball import solve_by_factors
+from sklearn_ck.losses import SquaredError
 
 from ..helpers import outputs, rows, task
 from ..oracles import row_losses
@@ -128,3 +131,16 @@ def test_the_loss_is_that_of_the_predictions_under_a_white_kernel():
     X, y = task(KernelClassRegressor())
     model = KernelClassRegressor(RBF() + WhiteKernel(), 3, normalize_y=False).fit(X, y)
     assert model.loss_ == pytest.approx(np.mean((model.predict(X) - y) ** 2))
+
+
+@pytest.mark.parametrize("bound", [1e-3, 1, 30, 1e7])
+def test_the_squared_ball_by_factors_is_the_one_by_its_spectrum(bound):
+    X, weights = rows(400, 4), 1.0 + np.arange(400) % 3
+    gram, targets = ConjugateKernel()(X), np.sin(2 * X[:, :2]) + rows(400, 2, seed=1) / 4
+    found = solve_by_factors(gram, weights, targets, bound)
+    expected = Ball(gram, weights, targets, SquaredError()).solve(bound, 1e-9, 1)
+    assert (found is None) == (expected.norm < 0.99 * bound)
+    if found:
+        assert_allclose(gram @ found.coef, gram @ expected.coef, atol=1e-7)
+        assert found.loss == pytest.approx(expected.loss) and found.gap < 1e-9
+        assert bound * (1 - 1e-8) < found.norm < bound * (1 + 1e-14)

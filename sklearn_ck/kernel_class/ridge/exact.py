@@ -6,8 +6,8 @@ from functools import cache, partial
 import numpy as np
 from scipy import linalg
 
-from ..._base.memory import slices
 from ..._base.types import Array
+from ..cholesky import cholesky, restore
 from ..spectrum import threads_for, weighted
 from .blocks import gram_in_blocks, is_costly
 from .problem import (
@@ -45,8 +45,7 @@ def _solve(system: Array, groups: Array, problem: Problem, alpha: float) -> Fit:
         u = linalg.cho_solve((factor, True), right, check_finite=False)
         np.fill_diagonal(factor, diagonal + alpha + jitter)  # Its other triangle is still K's.
         residual = relative_norm(linalg.blas.dsymm(1.0, factor, u) - right, right)
-    _mirror(factor)
-    np.fill_diagonal(factor, diagonal)
+    restore(factor, diagonal)
     if jitter:
         warnings.warn(
             f"The system is singular at alpha={alpha:g}, so a jitter of {jitter:.3g} was added to "
@@ -64,27 +63,3 @@ def _solve(system: Array, groups: Array, problem: Problem, alpha: float) -> Fit:
         residual,
         omitted=scatter / (alpha or np.inf),
     )
-
-
-def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
-    """Factor matrix + (shift + jitter)·I in place. Return L in the lower triangle, and the jitter.
-
-    The jitter is zero unless the matrix is singular to working precision.
-    """
-    matrix, diagonal = matrix.T, matrix.diagonal().copy()
-    scale = float(np.abs(diagonal).mean()) or 1.0
-    for jitter in (0.0, 1e-10 * scale, 1e-8 * scale, 1e-6 * scale):
-        np.fill_diagonal(matrix, diagonal + shift + jitter)
-        matrix, info = linalg.lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-        if info == 0 and (matrix.diagonal() ** 2 > 1e-13 * diagonal).all():
-            return matrix, jitter
-        _mirror(matrix)
-    raise ValueError("The kernel is not positive semidefinite: pass another, or a larger alpha.")
-
-
-def _mirror(matrix: Array) -> None:
-    """Copy the upper triangle over the lower."""
-    for part in slices(len(matrix), 128):
-        matrix[part.stop :, part] = matrix[part, part.stop :].T
-        corner = matrix[part, part]
-        np.copyto(corner, corner.T, where=np.tri(len(corner), k=-1, dtype=bool))

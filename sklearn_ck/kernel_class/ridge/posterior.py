@@ -6,7 +6,7 @@ from scipy import linalg
 from ..._base.memory import require_gram_result, slices
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from .exact import cholesky
+from ..cholesky import cholesky
 from .problem import weighted_system
 
 

@@ -14,9 +14,9 @@ from ..._base.types import Array
 from ...kernel.gram import compute_gram
 from ...kernel.pullback import pull_back
 from ...skeleton.architecture import Architecture
+from ..cholesky import cholesky
 from .columns import Columns, typical_norm
 from .criteria import Criterion
-from .exact import cholesky
 from .problem import Options, Problem
 
 #: The scales of so many rows are about as good as those of more, and an evaluation is cubic.

@@ -1,0 +1,37 @@
+"""Cholesky's method in place, in a way that can be undone."""
+
+import numpy as np
+from scipy import linalg
+
+from .._base.memory import slices
+from .._base.types import Array
+
+
+def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
+    """Factor matrix + (shift + jitter)·I in place. Return L in the lower triangle, and the jitter.
+
+    The jitter is zero unless the matrix is singular to working precision.
+    """
+    matrix, diagonal = matrix.T, matrix.diagonal().copy()
+    scale = float(np.abs(diagonal).mean()) or 1.0
+    for jitter in (0.0, 1e-10 * scale, 1e-8 * scale, 1e-6 * scale):
+        np.fill_diagonal(matrix, diagonal + shift + jitter)
+        matrix, info = linalg.lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        if info == 0 and (matrix.diagonal() ** 2 > 1e-13 * diagonal).all():
+            return matrix, jitter
+        _mirror(matrix)
+    raise ValueError("The kernel is not positive semidefinite: pass another, or a larger alpha.")
+
+
+def restore(factor: Array, diagonal: Array) -> None:
+    """Turn what `cholesky` returned back into the matrix, which had this `diagonal`."""
+    _mirror(factor)
+    np.fill_diagonal(factor, diagonal)
+
+
+def _mirror(matrix: Array) -> None:
+    """Copy the upper triangle over the lower."""
+    for part in slices(len(matrix), 128):
+        matrix[part.stop :, part] = matrix[part, part.stop :].T
+        corner = matrix[part, part]
+        np.copyto(corner, corner.T, where=np.tri(len(corner), k=-1, dtype=bool))
