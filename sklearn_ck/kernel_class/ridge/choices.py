@@ -72,7 +72,8 @@ class Choices:
             return alphas
         # The scales saw the first observations, so the last are the fresher.
         observations = self._observations[-self._validated_rows :]
-        held_out = LeaveOneOut(gram_of(observations.rows), observations)
+        one_alpha = not self._request.alpha_per_target
+        held_out = LeaveOneOut(gram_of(observations.rows), observations, one_alpha)
         if alphas is None:
             alphas = held_out.best_alphas(self._request.alpha_per_target)
         if loss is not None:
