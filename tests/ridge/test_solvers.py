@@ -22,7 +22,7 @@ from sklearn_ck import (
     KernelClassRegressor,
     NeuralTangentKernel,
 )
-from sklearn_ck.kernel_class.ridge import posterior
+from sklearn_ck.kernel_class.ridge import iterative, posterior
 
 from ..helpers import peak_bytes, rows, task
 
@@ -165,3 +165,21 @@ def test_searching_a_kernel_that_is_not_there(kind):
     with pytest.raises(ValueError, match=r"kernel=ConjugateKernel\(\)"):
         GridSearchCV(kind(), {"kernel__depth": [1, 2]}, cv=2).fit(*noisy(20))
     assert kind().set_params(kernel=ConjugateKernel(), kernel__depth=5).kernel.depth == 5
+
+
+@pytest.mark.parametrize(
+    ("d", "alpha", "methods"), [(3, 0.1, "G"), (70, 0.1, "S"), (3, 1e-5, "GS"), (2, 1e-9, "S")]
+)
+def test_gradients_go_first_on_few_features_and_sweeps_finish(d, alpha, methods, monkeypatch):
+    (X, y), used, weights = noisy(1000, d), [], 1 + np.arange(1000) % 3
+
+    def noting(letter, method):
+        return lambda *arguments: (used.append(letter) or state for state in method(*arguments))
+
+    for letter, name in zip("GS", ["conjugate_gradients", "gauss_seidel"], strict=True):
+        monkeypatch.setattr(iterative, name, noting(letter, getattr(iterative, name)))
+    model = ConjugateRidge(ConjugateKernel(), alpha, solver="iterative", tol=1e-6)
+    model.fit(X, np.c_[y, 0 * y], weights)
+    assert "".join(dict.fromkeys(used)) == methods and len(used) == model.n_iter_
+    fitted = model.predict(X)[:, 0] + alpha * model.dual_coef_[:, 0] / weights
+    assert_allclose(fitted, y, atol=1e-4)

@@ -47,7 +47,7 @@ class _Approximation(Operator):
         return np.square(self.features(X)).sum(axis=0)
 
 
-def _approximate(
+def approximate(
     problem: Problem, count: int, rng: np.random.RandomState
 ) -> tuple[Array, _Approximation]:
     """Draw rows, drop those that the others span, and return them with their approximation."""
@@ -74,7 +74,7 @@ def count_landmarks(n_rows: int, options: Options) -> int:
 
 def solve_nystroem(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     """Solve (ΦᵀWΦ + αI)·v = ΦᵀW·y for the landmarks' features Φ, in one pass over the rows."""
-    rows, approximation = _approximate(problem, count_landmarks(len(problem), options), options.rng)
+    rows, approximation = approximate(problem, count_landmarks(len(problem), options), options.rng)
     alphas, factor = choose(replace(problem, operator=approximation).gram), approximation.factor
     block = min(options.numbers(0.1) // (len(rows) + 1), 8192)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
