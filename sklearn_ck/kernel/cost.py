@@ -1,4 +1,4 @@
-"""How long a kernel takes, known before it starts."""
+"""How long a kernel takes, known from its shapes alone."""
 
 import warnings
 
@@ -6,11 +6,13 @@ from .._base.memory import require_gram_result
 from ..skeleton.architecture import Architecture
 from ..skeleton.duals import PiecewiseLinearDual
 from ..skeleton.nonlinearity import Nonlinearity
-from .covariance.plan import FEATURES_REMEDY, plan_segments
-from .loops import loops_for
+from ..skeleton.operations import Pool
+from .covariance.plan import FEATURES_REMEDY
+from .loops import compiles
 
-#: Seconds on one core for one covariance at one layer: from a table, a closed form, or a series.
-_TABLE, _CLOSED_FORM, _SERIES = 1e-8, 8e-8, 1.5e-6
+#: Seconds on one core for one covariance at one layer. The last two are beyond a bend, and the
+#: series is that of rows of mean square 1: it grows with their variance.
+_TABLE, _COMPILED_BEND, _PLAIN_BEND, _CLOSED_FORM, _SERIES = 1e-8, 6e-9, 4e-8, 8e-8, 3e-6
 
 #: Work of more seconds than this, on one core, gets a warning.
 _LONG = 2 * 3600
@@ -21,14 +23,16 @@ def estimate_seconds(architecture: Architecture, tangent: bool, n_pairs: int) ->
     wiring = architecture.wiring
     if not architecture.extensions:
         return n_pairs * (1 + tangent) * wiring.n_nodes * _TABLE * (wiring.n_inputs > 1)
+    pools = [group for group, operation in wiring.operations if isinstance(operation, Pool)]
+    # Pools come only in chains, where groups are numbered in their order.
     counts = [
-        (n_pairs * segment.count(k), architecture.sigmas[step.layer])
-        for segment in plan_segments(wiring, False)
-        for k, step in segment.steps.items()
-        if step.layer is not None
+        n_pairs * layer.n_nodes ** (2 if pools and i <= pools[-1] else 1)
+        for i, layer in enumerate(wiring.layers)
     ]
-    bend = loops_for(sum(count for count, _ in counts)).SECONDS_PER_COVARIANCE * (1 + tangent / 2)
-    return sum(count * (bend + _beyond_a_bend(sigma)) for count, sigma in counts)
+    bend = (_COMPILED_BEND if compiles(sum(counts)) else _PLAIN_BEND) * (1 + tangent / 2)
+    return sum(
+        n * (bend + _beyond_a_bend(s)) for n, s in zip(counts, architecture.sigmas, strict=True)
+    )
 
 
 def warn_if_long(seconds: float, what: str) -> None:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from .._base.memory import slices
+from .._base.threads import checkpoint
 from .._base.types import Array
 from .duals import StepDual, hermite_functions
 from .nonlinearity import Nonlinearity
@@ -59,6 +60,7 @@ def _by_series(sigma: Nonlinearity, rho: Array, s: Array, t: Array) -> tuple[Arr
     left, right = (chebyshev.chebvander(2 * d.ravel() / reach - 1, _N_NODES - 1).T for d in (s, t))
     total, derivative = np.zeros((2, *rho.shape))
     for part in reversed(list(slices(len(table), _TERMS_AT_A_TIME, start=1))):
+        checkpoint()
         for a, b in zip((table[part] @ left)[::-1], (table[part] @ right)[::-1], strict=True):
             derivative *= rho
             derivative += total

@@ -108,3 +108,10 @@ def test_theory_refuses_by_name(arguments, name):
     ):
         with pytest.raises(ValueError, match=f"do not cover .*{name}"):
             call()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_network_trains_on_a_grid_too_long_for_its_kernel():
+    skeleton = ck.Skeleton.grid(60_000).conv(3).global_pool()
+    model = ck.SkeletonNetRegressor(skeleton=skeleton, width=1, max_iter=20, random_state=0)
+    assert np.isfinite(model.fit(rows(3, 60_000), [0, 1, 2]).loss_)

@@ -11,7 +11,7 @@ from types import ModuleType
 from . import plain
 from .places import Places
 
-__all__ = ["Loops", "Places", "loops_for"]
+__all__ = ["Loops", "Places", "compiles", "loops_for"]
 
 #: A module with the functions of `plain`.
 Loops = ModuleType
@@ -29,9 +29,15 @@ if hasattr(os, "register_at_fork"):  # A child must not inherit half an import.
     )
 
 
+def compiles(n_entries: int) -> bool:
+    """Return whether a job on so many numbers is for numba. What ran before has no say."""
+    wanted = n_entries >= LEAST_COMPILED and os.environ.get("SKLEARN_CK_COMPILED") != "0"
+    return wanted and find_spec("numba") is not None
+
+
 def loops_for(n_entries: int) -> Loops:
-    """Return the loops for a job on so many numbers. What ran before has no say."""
-    if n_entries < LEAST_COMPILED or os.environ.get("SKLEARN_CK_COMPILED") == "0":
+    """Return the loops for a job on so many numbers."""
+    if not compiles(n_entries):
         return plain
     with _importing:
         return _compiled()
@@ -40,7 +46,7 @@ def loops_for(n_entries: int) -> Loops:
 @cache
 def _compiled() -> Loops:
     try:
-        return import_module(".compiled", __name__) if find_spec("numba") else plain
+        return import_module(".compiled", __name__)
     except Exception as error:  # A numba that does not suit this NumPy raises nearly anything.
         warnings.warn(
             f"numba is installed but does not work ({error!r}), so the kernels run in NumPy, which "

@@ -10,10 +10,8 @@ from ...skeleton.layers import Conv, Layer
 from . import machine
 from .places import Places
 
-SECONDS_PER_COVARIANCE = 6e-9
 IN_A_TILE = 3 * 2**19
 
-_ALL = np.empty(0, np.int32)
 _ONE = sparse.csr_array(np.ones((1, 1)))
 
 
@@ -54,12 +52,13 @@ def pixel_products(x: Array, y: Array, places: Places) -> Array:
 
 def mix(A: Matrix, B: Matrix, values: Array, weight: float) -> Array:
     result = np.empty((A.shape[0], B.shape[0], values.shape[2]))
-    _mix(A, B, values, weight, result, _ALL, _ALL)
+    every = (np.arange(n, dtype=np.int32) for n in result.shape[:2])
+    _mix(A, B, values, weight, False, result, *every)
     return result
 
 
 def add_mix(A: Matrix, B: Matrix, values: Array, total: Array, rows: Array, columns: Array) -> None:
-    _mix(A, B, values, 1.0, total, rows, columns)
+    _mix(A, B, values, 1.0, True, total, rows, columns)
 
 
 def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> list[Array]:
@@ -69,10 +68,12 @@ def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> li
     return result
 
 
-def _mix(A: Matrix, B: Matrix, values: Array, weight: float, out: Array, *where: Array) -> None:
+def _mix(
+    A: Matrix, B: Matrix, values: Array, weight: float, add: bool, out: Array, *where: Array
+) -> None:
     matrices, lanes = (A.indptr, A.indices, A.data, B.indptr, B.indices, B.data), out.shape[2]
     sizes = values.shape[1] * lanes, out.shape[1], lanes
-    machine.mix(*matrices, values.ravel(), weight, out.ravel(), *where, sizes)
+    machine.mix(*matrices, values.ravel(), weight, add, out.ravel(), *where, sizes)
 
 
 def _lines(array: Array) -> Array:

@@ -229,7 +229,14 @@ def _combine(
 
 
 @_compiled(
-    *_SPARSE, *_SPARSE, _in(1), types.float64, _out(1), *_SPARSE[:2], types.UniTuple(types.int64, 3)
+    *_SPARSE,
+    *_SPARSE,
+    _in(1),
+    types.float64,
+    types.boolean,
+    _out(1),
+    *_SPARSE[:2],
+    types.UniTuple(types.int64, 3),
 )
 def mix(
     a_starts: Array,
@@ -240,17 +247,15 @@ def mix(
     b_data: Array,
     values: Array,
     weight: float,
+    add: bool,
     out: Array,
     rows: Array,
     columns: Array,
     sizes: tuple[int, int, int],
 ) -> None:
-    """With `rows` and `columns`, add to those of `out`; without, fill it."""
-    add, (size, out_width, lanes) = len(rows) > 0, sizes
-    targets = np.arange(len(b_starts) - 1)
-    for j in range(len(columns)):
-        targets[j] = columns[j]
-    edges = _diagonals(b_starts, b_columns, b_data, targets)
+    """Set or `add` to the given `rows` and `columns` of `out`. Both grids come flat."""
+    size, out_width, lanes = sizes
+    edges = _diagonals(b_starts, b_columns, b_data, columns)
     half = np.empty(size)
     for i in range(len(a_starts) - 1):
         _combine(
@@ -268,7 +273,7 @@ def mix(
         )
         for r in range(len(edges) - 1):
             j = edges[r]
-            at = ((rows[i] if add else i) * out_width + targets[j]) * lanes
+            at = (rows[i] * out_width + columns[j]) * lanes
             _combine(
                 half,
                 lanes,

@@ -13,9 +13,6 @@ from ...skeleton.moments import correlation
 from .cells import FIRST, OFFSET, SHIFT
 from .places import Places
 
-#: What `mix` and `bend` take for one covariance, on one core.
-SECONDS_PER_COVARIANCE = 4e-8
-
 #: The gaps that a tile holds at once, on all nodes: the size that measures fastest.
 IN_A_TILE = 2**19
 
