@@ -96,6 +96,10 @@ def compare(
         raise invalid("model", network, wanted)
     architecture = Architecture.of(network)
     settings, widths = Settings.of(network), _widths(widths, network.width, architecture)
+    for width in filter(is_sequence, widths):
+        if len(width) != (depth := len(architecture.activations)):
+            wanted = f"one per layer of the model ({depth}), or give the model depth={len(width)}"
+            raise invalid("widths", width, wanted)
     resolved = [layer_widths(architecture, width) for width in widths]
     if any(math.inf in each for each in resolved):
         require_limit(settings)

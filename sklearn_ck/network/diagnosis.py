@@ -8,7 +8,7 @@ from .._base.targets import LabelCode
 from ..kernel.kernels import ConjugateKernel
 from .parameters import Parameters
 from .run import Run
-from .trial import Trial, affordable
+from .trial import Trial, affordable, input_gap
 
 #: A run that `max_iter` cut off before so many epochs needs no other explanation.
 _SHORT_RUN = 20
@@ -21,11 +21,20 @@ _HABITUAL_RATE, _RATE_FACTOR = 0.01, 20
 #: network that leaves less than this share of that gap has flattened them.
 _ALIKE, _FLAT = 0.3, 0.05
 
+#: The fewest and the most rows for a glance. Between these gaps, they differ, but by
+#: too little to learn from.
+_GLANCED_ROWS, _EQUAL, _PLAINLY_ALIKE = (20, 256), 1e-12, 0.005
+
 #: Columns whose spreads differ by this factor are not scaled.
 _UNEQUAL = 10
 
-#: Standardised targets give a loss of about 1 an output, so above this they are plainly unscaled.
+#: Standardised targets give a loss of about 1 an output, so this many times off they are unscaled.
 _LARGE_LOSS = 100
+
+_UNSCALED = (
+    "The rows are not scaled or not centred, so they look alike to the network: put a "
+    "StandardScaler in front, or pass a length_scale of their size."
+)
 
 _SLOW = (
     "The steps are too slow or too few for this task: try {}a lower tol, a smaller depth or "
@@ -55,13 +64,26 @@ def habitual_rate(run: Run) -> str:
     return _wrong_rate(run)
 
 
+def at_a_glance(run: Run) -> str:
+    """Return what is plainly wrong with the rows, for a stream or where a trial proves nothing."""
+    data, architecture = (
+        run.data.sample(_GLANCED_ROWS[1], np.random.default_rng(0)),
+        run.descent.network.architecture,
+    )
+    if len(data) < _GLANCED_ROWS[0]:
+        return ""
+    gap = input_gap(architecture, data.X[data.rows], np.full(len(data), 1 / len(data)))
+    return _UNSCALED if _EQUAL < gap < _PLAINLY_ALIKE else ""
+
+
 def _against_the_kernel(run: Run, parameters: Parameters, kernel: ConjugateKernel) -> str:
     network = run.descent.network
     rival, n_rows = affordable(kernel)
-    trial = Trial(rival, run.data.sample(n_rows, np.random.default_rng(0)))
+    absolute = run.descent.settings.loss == "absolute_error"
+    trial = Trial(rival, run.data.sample(n_rows, np.random.default_rng(0)), absolute)
     ours = trial.errors(network.scores(parameters, trial.X, np.arange(trial.X.shape[0])))
     if (verdict := trial.verdict(ours)) is None:
-        return ""
+        return at_a_glance(run) if trial.learned_nothing(ours) else ""
     whose = "its own" if rival is kernel else "a dense"
     bolder = "solver='adam', a larger width, " * (math.inf not in network.widths)
     return (
@@ -73,19 +95,19 @@ def _against_the_kernel(run: Run, parameters: Parameters, kernel: ConjugateKerne
 
 def _likely_causes(run: Run, trial: Trial, only_if_scaled: bool) -> str:
     settings, data, causes = run.descent.settings, run.data, [_wrong_rate(run)]
-    if not isinstance(data.code, LabelCode) and run.reference > _LARGE_LOSS * data.code.n_outputs:
-        causes.append("The targets are large: pass normalize_y=True.")
-    input_gap, output_gap = trial.mean_gaps()
-    if only_if_scaled or input_gap < _ALIKE or trial.spread_ratio() > _UNEQUAL:
-        causes.append(
-            "The rows are not scaled or not centred, so they look alike to the network: put a "
-            "StandardScaler in front, or pass a length_scale of their size."
-        )
-    if output_gap < _FLAT * input_gap:
+    loss = run.reference / data.code.n_outputs
+    if not isinstance(data.code, LabelCode) and not 1 / _LARGE_LOSS < loss < _LARGE_LOSS:
+        causes.append(f"The targets are {'large' if loss > 1 else 'small'}: pass normalize_y=True.")
+    at_inputs, at_output = trial.mean_gaps()
+    if only_if_scaled or at_inputs < _ALIKE or trial.spread_ratio() > _UNEQUAL:
+        causes.append(_UNSCALED)
+    if at_output < _FLAT * at_inputs:
         causes.append(
             "The layers make all rows look alike: pass a smaller depth, or an activation such as "
             "'relu' or 'tanh'."
         )
+    if settings.early_stopping:
+        causes.append("Early stopping may have come too soon: raise n_iter_no_change.")
     if settings.norm_penalty or settings.weight_decay:
         causes.append("The penalty may be too strong: lower norm_penalty or weight_decay.")
     return " ".join(filter(None, causes))

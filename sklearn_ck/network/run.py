@@ -54,7 +54,7 @@ class Run:
         on_probe = self._zero_loss if self._probe is data else self._survey(self._probe)[0]
         self.reference = max(self._zero_loss, on_probe, state.reference_loss)
         self.guard = Guard(descent, data, self._probe, self.reference, streams)
-        self.selection = Selection(descent, data, validation)
+        self.selection = Selection(descent, data, validation, self._starts_slowly(data))
 
         n_batches = -(-len(data) // settings.batch_size)
         self._spread = spread if n_batches > 1 else 1
@@ -113,10 +113,19 @@ class Run:
         schedule.halve()
         return False
 
+    def _starts_slowly(self, data: Examples) -> bool:
+        """Return whether the network has features or rare labels to find."""
+        multilabel = isinstance(data.code, LabelCode) and data.code.multilabel
+        return multilabel or self._settings.parametrization == "mean_field"
+
+    @property
+    def rate_is_new(self) -> bool:
+        """Whether the user asks for another rate than in the last call."""
+        return self._settings.learning_rate != self._state.requested_rate
+
     def _plateau(self) -> float:
-        """Return a constant's loss, where the network has features or rare labels to find."""
-        multilabel = isinstance(self.data.code, LabelCode) and self.data.code.multilabel
-        if self._settings.parametrization != "mean_field" and not multilabel:
+        """Return a constant's loss, if the network starts slowly."""
+        if not self._starts_slowly(self.data):
             return 0.0
         return self.descent.loss.of_constant(*self._probe.take(self._probe.rows))
 

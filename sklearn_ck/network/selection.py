@@ -8,9 +8,15 @@ from .parameters import FlatParameters
 
 
 class Selection:
-    """Judges each epoch's end, by the `validation` rows under early stopping, else by `data`."""
+    """Judges each epoch's end, by the `validation` rows under early stopping, else by `data`.
 
-    def __init__(self, descent: Descent, data: Examples, validation: Examples | None) -> None:
+    A network that is `slow` to start improves its loss long before its score, so there both count.
+    """
+
+    def __init__(
+        self, descent: Descent, data: Examples, validation: Examples | None, slow: bool
+    ) -> None:
+        self._slow = slow
         self._descent, self._data, self._validation = descent, data, validation
         #: Each epoch's, on the validation rows.
         self.scores: list[float] = []
@@ -35,7 +41,9 @@ class Selection:
             if settings.iterate != "best":
                 return False
             score, loss = 0.0, descent.objective(self._data, descent.parameters)
-        self._unimproved = 0 if score > self._merit[0] + settings.tol else self._unimproved + 1
+        improved = score > self._merit[0] + settings.tol
+        improved |= self._slow and loss < min(self.losses[:-1], default=math.inf) - settings.tol
+        self._unimproved = 0 if improved else self._unimproved + 1
         if (score, -loss) > self._merit:
             self._chosen, self._merit = descent.average().copy(), (score, -loss)
         return settings.early_stopping and self._unimproved >= settings.n_iter_no_change

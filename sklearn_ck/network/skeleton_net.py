@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._base.checks import check_bool, invalid
+from .._base.checks import check_bool, invalid, is_auto
 from .._base.inputs import check_estimator_rows, working_dtype
 from .._base.state import State
 from .._base.types import Matrix
@@ -17,7 +17,7 @@ from ..kernel.kernels import ConjugateKernel
 from ..losses import make_loss
 from ..skeleton.architecture import ARGUMENTS, Architecture
 from .descent import Descent
-from .diagnosis import complaint, habitual_rate
+from .diagnosis import at_a_glance, complaint, habitual_rate
 from .examples import Examples
 from .fitted_net import FittedNet
 from .limit import Limit, require_limit
@@ -38,6 +38,7 @@ class SkeletonNet(FittedNet):
     """A network that is trained by Algorithm 1."""
 
     loss: str
+    parametrization: str
     warm_start: bool
     _losses: tuple[str, ...]
 
@@ -113,7 +114,7 @@ class SkeletonNet(FittedNet):
         widths, name = layer_widths(architecture, self.width), settings.parametrization
         if resumes:
             self._require_same(architecture, widths)
-            name = name or self.parametrization_
+            name = self.parametrization_ if is_auto(self.parametrization) else name
         else:
             self._start(widths, data.code.n_outputs)
         self.parametrization_ = name or automatic_parametrization(architecture, data.X.shape[1])
@@ -223,8 +224,11 @@ def _finish(run: Run, kernel: ConjugateKernel, streams: bool) -> Parameters:
         warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
         return run.guard.usable(run.selection.parameters)
     parameters, message = run.selection.parameters, None
-    if settings.n_steps is None and not streams:
-        message = habitual_rate(run) if settings.partial else complaint(run, parameters, kernel)
+    if settings.partial:
+        message = habitual_rate(run) if not streams or run.rate_is_new else ""
+        message = message or ("" if streams else at_a_glance(run))
+    elif settings.n_steps is None:
+        message = complaint(run, parameters, kernel)
     if message:
         warnings.warn(message, ConvergenceWarning, stacklevel=5)
     return parameters

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils.extmath import row_norms
 
 from .._base.targets import LabelCode
-from .._base.types import Array
+from .._base.types import Array, Matrix
 from ..kernel.cost import estimate_seconds
 from ..kernel.kernels import ConjugateKernel
 from ..kernel.operator import operator_of
@@ -26,6 +26,9 @@ _ROWS, _LEAST_ROWS, _SECONDS = 400, 100, 0.4
 #: A network is far worse if it keeps this much more of a constant's error than the kernel does on
 #: rows left out, and if that is this many standard errors.
 _FAR, _STANDARD_ERRORS = 0.07, 2.0
+
+#: Where a few rows carry the error, no gain is two standard errors. But chance does not give this.
+_BEYOND_CHANCE = 0.5
 
 #: The rounding in a kernel's entry.
 _ROUNDING = 1e-13
@@ -52,10 +55,18 @@ def affordable(kernel: ConjugateKernel) -> tuple[ConjugateKernel, int]:
     return kernel, n_rows
 
 
-class Trial:
-    """Holds the distinct rows `X` of a sample."""
+def input_gap(architecture: Architecture, X: Matrix, shares: Array) -> float:
+    """Return the mean of 1 − ρ between two embedded rows."""
+    rows = architecture.embedder(X.shape[1])(X)
+    centre = rows.T @ shares
+    return float(1 - centre @ centre / (shares @ row_norms(rows, squared=True) or np.inf))
 
-    def __init__(self, kernel: ConjugateKernel, data: Examples) -> None:
+
+class Trial:
+    """Holds the distinct rows `X` of a sample. Real targets' errors are `absolute`, or squared."""
+
+    def __init__(self, kernel: ConjugateKernel, data: Examples, absolute: bool) -> None:
+        self._power = 1 if absolute else 2
         self._kernel, self._code = kernel, data.code
         targets, weights = data.take(data.rows)
         self._unit = np.abs(targets).max() or 1.0  # Keeps the squares in range.
@@ -66,18 +77,16 @@ class Trial:
         self._shares = problem.weights / problem.weights.sum()
 
     def errors(self, scores: Array) -> Array:
-        """Return each row's wrong labels, or its squared error."""
+        """Return each row's wrong labels, or its error."""
         scores = scores / self._unit
         if not isinstance(self._code, LabelCode):
-            return np.square(scores - self._targets).sum(axis=1)
+            return (np.abs(scores - self._targets) ** self._power).sum(axis=1)
         wrong = self._code.decode(scores) != self._code.decode(self._targets)
         return wrong.reshape(len(scores), -1).sum(axis=1, dtype=float)
 
     def verdict(self, ours: Array) -> Verdict | None:
         """Return the two sides' errors if `ours` are far worse, on these rows or on scaled ones."""
-        shares = self._shares
-        constant = np.broadcast_to(self._unit * (shares @ self._targets), self._targets.shape)
-        baseline = shares @ self.errors(constant)
+        shares, baseline = self._shares, self._baseline()
         if not shares @ ours > _FAR * baseline > 0:
             return None
         for scaled in (False, True) if self._kernel.embedding != "none" else (False,):
@@ -86,19 +95,26 @@ class Trial:
             )
             gain = shares @ (ours - theirs)
             error = np.linalg.norm(shares * (ours - theirs - gain))
-            if gain > max(_FAR * baseline, _STANDARD_ERRORS * error):
+            if gain > np.clip(_STANDARD_ERRORS * error, _FAR * baseline, _BEYOND_CHANCE * baseline):
                 return Verdict(shares @ ours / baseline, shares @ theirs / baseline, scaled)
         return None
 
+    def learned_nothing(self, ours: Array) -> bool:
+        """Return whether `ours` are about a constant prediction's errors."""
+        return self._shares @ ours > (1 - _FAR) * self._baseline() > 0
+
+    def _baseline(self) -> float:
+        shares = self._shares
+        constants = self._unit * np.array(
+            [shares @ self._targets, np.median(self._targets, axis=0)]
+        )
+        return min(shares @ self.errors(np.tile(c, (len(shares), 1))) for c in constants)
+
     def mean_gaps(self) -> tuple[float, float]:
         """Return the mean of 1 − ρ between two rows: at the input nodes, and at the output."""
-        architecture = Architecture.of(self._kernel)
-        rows, gram = architecture.embedder(self.X.shape[1])(self.X), self._kernel(self.X)
-        centre, shares = rows.T @ self._shares, self._shares
-        products = np.array([centre @ centre, shares @ gram @ shares])
-        squares = np.array([shares @ row_norms(rows, squared=True), shares @ gram.diagonal()])
-        at_inputs, at_output = 1 - products / np.where(squares > 0, squares, np.inf)
-        return at_inputs, at_output
+        gram, shares = self._kernel(self.X), self._shares
+        at_output = 1 - shares @ gram @ shares / (shares @ gram.diagonal() or np.inf)
+        return input_gap(Architecture.of(self._kernel), self.X, shares), at_output
 
     def spread_ratio(self) -> float:
         """Return the largest spread of a column over the median one; 1 for sparse rows."""

@@ -5,8 +5,9 @@ import warnings
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_digits, load_wine, make_friedman1
+from sklearn.datasets import load_digits, load_wine, make_friedman1, make_multilabel_classification
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize, scale
 
@@ -98,3 +99,52 @@ def test_early_stopping_never_holds_out_the_last_row_of_a_class():
     X = 0.3 * rows(100, 3) + 3 * np.eye(3)[y]
     model = SkeletonNetClassifier(early_stopping=True, class_weight="balanced", random_state=0)
     assert model.fit(X, y).predict(X[45:46]) == [1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_good_median_is_not_judged_by_squared_error():
+    X, rng = rows(400, 5), np.random.default_rng(0)
+    y = X[:, 0] + 0.1 * rng.normal(size=400) + 30 * ((X[:, 1] > 0) & (rng.random(400) < 0.25))
+    model = SkeletonNetRegressor(loss="absolute_error", random_state=0).fit(X, y)
+    assert np.abs(model.predict(X) - y).mean() < 1.05 * np.abs(X[:, 0] - y).mean()
+
+
+def test_a_run_at_chance_warns_although_few_rows_carry_its_error():
+    X, bits = rows(1000, 5, seed=1), rows(600, 2) > 0
+    with pytest.warns(ConvergenceWarning, match="not scaled"):
+        SkeletonNetRegressor(random_state=0).fit(X + 100, np.exp(1.5 * X[:, 0]))
+    with pytest.warns(ConvergenceWarning, match="not scaled"):
+        SkeletonNetClassifier(random_state=0).fit(1e-3 * bits, bits[:, 0] ^ bits[:, 1])
+
+
+def test_tiny_targets_are_named():
+    with pytest.warns(ConvergenceWarning, match="targets are small"):
+        SkeletonNetRegressor(normalize_y=False, random_state=0).fit(
+            rows(300, 5), rows(300, 5)[:, 0] / 1e3
+        )
+
+
+def test_a_stream_is_told_of_rows_alike_and_of_a_new_habitual_rate():
+    X, model = rows(99, 5), SkeletonNetRegressor(random_state=0)
+    with pytest.warns(ConvergenceWarning, match="not scaled"):
+        SkeletonNetRegressor().partial_fit(X / 100, X[:, 0])
+    model.partial_fit(X, X[:, 0]).set_params(learning_rate=1e-3)
+    with pytest.warns(ConvergenceWarning, match="learning_rate=0.001"):
+        model.partial_fit(X, X[:, 0])
+
+
+def test_a_continued_run_keeps_its_automatic_parametrization():
+    X = rows(20, 800)
+    model = SkeletonNetRegressor(random_state=0).partial_fit(X, X[:, 0])
+    model.set_params(learning_rate=model.learning_rate_).partial_fit(X, X[:, 0])
+    assert model.parametrization_ == "mean_field"
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_early_stopping_waits_for_rare_labels_while_the_loss_falls():
+    X, Y = make_multilabel_classification(
+        500, 1000, n_classes=20, length=100, allow_unlabeled=False, sparse=True, random_state=0
+    )
+    X = TfidfTransformer().fit_transform(X)
+    model = SkeletonNetClassifier(early_stopping=True, random_state=0).fit(X, Y)
+    assert f1_score(Y, model.predict(X), average="micro") > 0.5
