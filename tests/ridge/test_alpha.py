@@ -159,3 +159,12 @@ def test_a_few_factors_find_the_alpha_that_the_spectrum_finds(noise, monkeypatch
     monkeypatch.setattr(leave_one_out, "_SPECTRUM_ROWS", 200)
     assert model.fit(X, y, weights).alpha_ == pytest.approx(alpha)
     assert_allclose(labels.fit(X, y[:, 0] > 0).predict_proba(X), probabilities, atol=1e-6)
+
+
+@pytest.mark.parametrize("trend", [0, 1])
+def test_detail_that_a_third_of_the_sample_cannot_see_is_found(trend, monkeypatch):
+    monkeypatch.setattr(leave_one_out, "_SPECTRUM_ROWS", 200)
+    X = np.random.default_rng(0).uniform(-1, 1, (900, 2))
+    y = trend * X[:, 0] + np.sin(17 * X[:, 0]) * np.sin(11 * X[:, 1])
+    model = ConjugateRidge(ConjugateKernel(), random_state=0).fit(X[:600], y[:600])
+    assert model.score(X[600:], y[600:]) > 0.75

@@ -22,7 +22,7 @@ from sklearn_ck import (
     KernelClassRegressor,
     NeuralTangentKernel,
 )
-from sklearn_ck.kernel_class.ridge import iterative, posterior
+from sklearn_ck.kernel_class.ridge import gradients, iterative, posterior
 
 from ..helpers import peak_bytes, rows, task
 
@@ -168,7 +168,7 @@ def test_searching_a_kernel_that_is_not_there(kind):
 
 
 @pytest.mark.parametrize(
-    ("d", "alpha", "methods"), [(3, 0.1, "G"), (70, 0.1, "S"), (3, 1e-5, "GS"), (2, 1e-9, "S")]
+    ("d", "alpha", "methods"), [(3, 0.1, "G"), (70, 0.1, "S"), (3, 1e-5, "GS"), (3, 1e-5, "S")]
 )
 def test_gradients_go_first_on_few_features_and_sweeps_finish(d, alpha, methods, monkeypatch):
     (X, y), used, weights = noisy(1000, d), [], 1 + np.arange(1000) % 3
@@ -176,6 +176,8 @@ def test_gradients_go_first_on_few_features_and_sweeps_finish(d, alpha, methods,
     def noting(letter, method):
         return lambda *arguments: (used.append(letter) or state for state in method(*arguments))
 
+    if methods == "GS":
+        monkeypatch.setattr(gradients, "_MOST_MISSED", np.inf)
     for letter, name in zip("GS", ["conjugate_gradients", "gauss_seidel"], strict=True):
         monkeypatch.setattr(iterative, name, noting(letter, getattr(iterative, name)))
     model = ConjugateRidge(ConjugateKernel(), alpha, solver="iterative", tol=1e-6)

@@ -24,7 +24,11 @@ from .problem import Options, Problem
 _ROWS_PER_LANDMARK, _LANDMARKS = 16, (64, 2000)
 
 #: A pass takes K in about so many blocks a side, of a number of rows within these limits.
-_BLOCKS, _BLOCK_ROWS = 8, (256, 4096)
+_BLOCKS, _BLOCK_ROWS = 8, (1536, 4096)
+
+#: The trace that the landmarks miss, over their number and alpha, tells the passes: 12 at 5, and 35
+#: at 45. Beyond this, Gauss–Seidel is faster.
+_MOST_MISSED = 20
 
 #: Under this share of the trace of √W·K·√W, alpha is lost in the preconditioner's rounding.
 _LEAST_ALPHA = 1e-11
@@ -33,13 +37,16 @@ _LEAST_ALPHA = 1e-11
 def conjugate_gradients(
     problem: Problem, alpha: float, options: Options, workers: Workers
 ) -> Iterator[tuple[Array, Array]]:
-    """Yield the coefficients and the residual after each pass; nothing if the method cannot run."""
+    """Yield the coefficients and the residual after each pass; nothing if they would be many."""
     n, roots = len(problem), problem.roots
     count = min(int(np.clip(n // _ROWS_PER_LANDMARK, *_LANDMARKS)), options.numbers(0.6) // n)
     trace = problem.weights @ problem.operator.diag(problem.X)
     if count < _LANDMARKS[0] or not 0 < _LEAST_ALPHA * trace < alpha:
         return
-    precondition = _preconditioner(problem, alpha, count, options.rng)
+    features = _features(problem, count, options.rng)
+    if trace - np.vdot(features, features) > _MOST_MISSED * count * alpha:
+        return
+    precondition = _preconditioner(features, alpha)
     side = min(int(np.clip(n // _BLOCKS, *_BLOCK_ROWS)), int(options.numbers(0.2) ** 0.5))
     blocks, residual = cut_into_tiles(n, n, side * side, upper=True), roots * problem.targets
     u, direction, energy = np.zeros_like(residual), np.zeros_like(residual), np.zeros(1)
@@ -53,15 +60,19 @@ def conjugate_gradients(
         yield roots * u, residual / roots
 
 
-def _preconditioner(
-    problem: Problem, alpha: float, count: int, rng: np.random.RandomState
-) -> Callable[[Array], Array]:
+def _features(problem: Problem, count: int, rng: np.random.RandomState) -> Array:
+    """Return Gᵀ."""
     landmarks, approximation = approximate(problem, count, rng)
     features = np.empty((len(problem), len(landmarks)))
     with threads_for(len(problem)):
         for rows in slices(len(problem), len(problem) // 8):
             features[rows] = approximation.features(problem.X[rows]).T
-        features *= problem.roots
+    features *= problem.roots
+    return features
+
+
+def _preconditioner(features: Array, alpha: float) -> Callable[[Array], Array]:
+    with threads_for(len(features)):
         factor, _ = cholesky(features.T @ features, alpha)
 
     def precondition(residual: Array) -> Array:

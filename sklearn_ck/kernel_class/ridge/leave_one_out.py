@@ -4,6 +4,7 @@ With B = α·(√W·K·√W + αI)⁻¹, row i's residual is rᵢ = (B·√W·y)
 Without a share q of its weight, its residual is rᵢ/(1 − q·hᵢ). The mean target then moves too.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,6 +23,13 @@ _TIE = 1e-4
 #: With more rows than this, one alpha is sought by factors, from the best of a third of the rows.
 _SPECTRUM_ROWS = 1500
 
+#: That third must get under this share of a constant's error, or its best says nothing of theirs.
+_FOOTHOLD = 0.8
+
+#: The search moves by so many candidates for as long as that helps. The first two look for detail
+#: that only the whole sample resolves, at an alpha that is decades smaller.
+_MOVES = -30, -15, 3, -3, 1, -1
+
 
 class LeaveOneOut:
     """Leaves each observation out in two ways: whole, and by one of its repeats.
@@ -38,19 +46,19 @@ class LeaveOneOut:
         #: Each way's and observation's weight in a mean.
         self.weights = np.array([1 - recurs, recurs]) * weights / weights.sum()
         self._targets = sample.targets - np.average(sample.targets, axis=0, weights=weights)
-        self._start, third = None, slice(len(sample) // 3)
+        columns = sample.roots * np.c_[self._targets, weights > 0]
+        self._candidates = _ALPHAS * (np.mean(weights * gram.diagonal()) or 1)
+        self._start = None
         if one_alpha and len(sample) > _SPECTRUM_ROWS:
-            self._start = LeaveOneOut(gram[third, third].copy(), observations[third]).best_alphas(
-                False
-            )[0]
-        system, columns = (
-            weighted(gram, weights, out=gram),
-            sample.roots * np.c_[self._targets, weights > 0],
-        )
-        self._candidates = _ALPHAS * (system.diagonal().mean() or 1)
-        self._smoother: Smoother = (BySpectrum if self._start is None else ByFactors)(
-            system, columns
-        )
+            third = slice(len(sample) // 3)
+            self._start = LeaveOneOut(gram[third, third].copy(), observations[third]).foothold()
+        method = BySpectrum if self._start is None else ByFactors
+        self._smoother: Smoother = method(weighted(gram, weights, out=gram), columns)
+
+    def foothold(self) -> int | None:
+        """Return the number of the best candidate, unless these rows show too little signal."""
+        errors = self._errors(self._candidates).sum(axis=0)
+        return int(errors.argmin()) if errors.min() < _FOOTHOLD * errors[-1] else None
 
     def best_alphas(self, per_output: bool) -> Array:
         """Return each output's alpha. Among equals the largest is the best conditioned."""
@@ -68,16 +76,15 @@ class LeaveOneOut:
         residuals = [e[..., k] for e, k in zip(self._residuals(distinct), places, strict=True)]
         return self._sample.targets - np.stack(residuals, axis=2)
 
-    def _descend(self, start: float) -> float:
-        """Return the candidate at the bottom of the valley around `start`."""
-        best = int(np.abs(np.log(self._candidates / start)).argmin())
-        for step in (3, 1):
-            for way in (step, -step):
-                while 0 <= best + way < len(_ALPHAS):
-                    here, there = self._errors(self._candidates[[best, best + way]]).sum(axis=0)
-                    if there >= here * (1 - _TIE):
-                        break
-                    best += way
+    def _descend(self, best: int) -> float:
+        """Return the candidate at the bottom of a valley, from one that lies on its side."""
+        least = self._errors(self._candidates[[best]]).sum()
+        for move in _MOVES:
+            while 0 <= best + move < len(_ALPHAS):
+                error = self._errors(self._candidates[[best + move]]).sum()
+                if error > least * (1 + math.copysign(_TIE, move)):  # Ties go to the larger.
+                    break
+                best, least = best + move, min(least, error)
         return self._candidates[best]
 
     def _errors(self, alphas: Array) -> Array:
