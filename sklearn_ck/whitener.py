@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -83,6 +84,8 @@ class Whitener(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
             first = dense(X[:1]).astype(np.float64)[0]
             total = sum((part / unit).sum(axis=0) for _, part in _centred(X, first))
             self.mean_ = first + unit * (total / X.shape[0])
+            if shrinkage == 0:
+                _warn_of_lost_columns(X, self.mean_, unit)
             values, self.components_ = _principal_axes(X, self.mean_, unit)
             self.deviations_, shift = unit * np.sqrt(values), shrinkage * values.sum() / X.shape[1]
             mean_square = (values / (values + shift)).sum() / X.shape[1]
@@ -149,6 +152,16 @@ class Whitener(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
 def _centred(X: Matrix, mean: Array) -> Iterator[tuple[slice, Array]]:
     for rows in slices(X.shape[0], max(_BLOCK // X.shape[1], 256)):
         yield rows, dense(X[rows]) - mean
+
+
+def _warn_of_lost_columns(X: Matrix, mean: Array, unit: float) -> None:
+    squares = np.sum([np.square(part / unit).sum(axis=0) for _, part in _centred(X, mean)], axis=0)
+    if (lost := np.flatnonzero((squares > 0) & (squares < _NOISE * squares.sum()))).size:
+        warnings.warn(
+            f"Column {lost[0]} varies so much less than the others that whitening drops it as "
+            "rounding: put a StandardScaler in front.",
+            stacklevel=3,
+        )
 
 
 def _principal_axes(X: Matrix, mean: Array, unit: float) -> tuple[Array, Array]:

@@ -55,3 +55,8 @@ def test_a_failed_fit_keeps_the_earlier_one():
     with pytest.raises(ValueError, match="shrinkage="):
         whitener.set_params(shrinkage=-1).fit(rows(9, 4))
     assert_allclose(whitener.transform(rows(2, 3)), before)
+
+
+def test_a_column_that_is_lost_in_the_others_rounding_is_named():
+    with pytest.warns(UserWarning, match="Column 1.*StandardScaler"):
+        Whitener(0).fit(rows(200, 3) * [1e7, 1, 1e6])
