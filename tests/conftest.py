@@ -1,15 +1,29 @@
 """Fixtures that several test modules share."""
 
+import os
+
 import pytest
+from threadpoolctl import threadpool_limits
 
 from sklearn_ck.kernel import loops
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread_for_each_worker():
+    """Under pytest-xdist the workers fill the cores, and idle BLAS threads would spin on them."""
+    with threadpool_limits(1 if "PYTEST_XDIST_WORKER" in os.environ else None):
+        yield
+
+
+@pytest.fixture
+def two_threads():
+    with threadpool_limits(2):
+        yield
 
 
 @pytest.fixture(params=["numpy", "compiled"])
 def either_loops(request, monkeypatch):
     """Run a test in NumPy, and with the compiled loops however small its calls are."""
-    if request.param == "compiled":
-        pytest.importorskip("numba")
     monkeypatch.setenv("SKLEARN_CK_COMPILED", str(int(request.param == "compiled")))
     monkeypatch.setattr(loops, "LEAST_COMPILED", 0)
     assert (loops.loops_for(1) is loops.plain) == (request.param == "numpy")

@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_ck._base import threads
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 
 class PerThread(threading.local):
     threading_layer, num_threads = "openmp", 4

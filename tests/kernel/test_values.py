@@ -13,7 +13,7 @@ from sklearn_ck.kernel import plan
 from ..helpers import KERNELS, rows
 from ..oracles import chain, gaussian_mean, kernel_entry, random_graph, unrolled
 
-pytestmark = pytest.mark.usefixtures("either_loops")
+pytestmark = pytest.mark.usefixtures("either_loops", "two_threads")
 
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "kernel_values.json").read_text())
