@@ -51,6 +51,8 @@ def data(tmp_path_factory):
         np.save(folder / f"{name}_test_rows.npy", [[0, 1, 2]])
     images = (rows(50, 784) > 0).astype(np.uint8)
     np.savez(folder / "mnist.npz", X_train=images, y_train=y, X_test=images, y_test=y)
+    colour = (rows(50, 3072) > 0).astype(np.uint8).reshape(50, 32, 32, 3)
+    np.savez(folder / "cifar.npz", X_train=colour, y_train=y, X_test=colour, y_test=y)
     contents = {
         "images-idx3": bytes(16) + images.tobytes(),
         "labels-idx1": bytes([0] * 8 + list(y)),

@@ -1,42 +1,52 @@
-"""Fit all of Fashion-MNIST by kernel ridge, and by SVC(C=10)."""
+"""Fit all of Fashion-MNIST by one route, so that the process's peak memory is that route's.
 
-import gzip
+The settings were chosen on 20,000 of the training images.
+"""
+
 import resource
 import sys
-import time
+from functools import partial
 
 import numpy as np
-from harness import command_line, header, row
+from harness import command_line, header, read_fashion, row, seconds
+from sklearn.decomposition import PCA
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
-from sklearn_ck import ConjugateKernel, ConjugateRidgeClassifier
+import sklearn_ck as ck
 
-args = command_line(__doc__, "the folder of the four *-ubyte.gz files").parse_args()
-
-
-def read(part):
-    images, labels = (
-        gzip.decompress((args.data / f"{part}-{name}-ubyte.gz").read_bytes())
-        for name in ("images-idx3", "labels-idx1")
-    )
-    X = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)
-    return X, np.frombuffer(labels, np.uint8, offset=8)
+parser = command_line(__doc__, "the folder of the four *-ubyte.gz files")
+parser.add_argument("--route", choices=["linear", "kernel", "dense"], default="kernel")
+args = parser.parse_args()
+(X, y), (X_test, y_test) = (read_fashion(args.data, part) for part in ("train", "t10k"))
 
 
-(X, y), (X_test, y_test) = read("train"), read("t10k")
-scaler = StandardScaler().fit(X)
-X, X_test = scaler.transform(X), scaler.transform(X_test)
+def pooled(width):
+    skeleton = ck.Skeleton.grid(28, 28).conv(5).pool(4).normalize().flatten()
+    arguments = {"width": 2 if args.small else width, "embedding": "raw", "random_state": 0}
+    return ck.Whitener(), ck.SkeletonFeatures(skeleton=skeleton, **arguments)
 
-header("model", "test accuracy", "fit", "predict", "the process's peak memory so far")
-ridge = ConjugateRidgeClassifier(ConjugateKernel(depth=3), verbose=not args.small)
-for model in (ridge, SVC(C=10)):
-    start = time.perf_counter()
-    model.fit(X, y)
-    middle = time.perf_counter()
-    accuracy = model.score(X_test, y_test)
-    times = f"{middle - start:.0f} s", f"{time.perf_counter() - middle:.0f} s"
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak /= 2**30 if sys.platform == "darwin" else 2**20
-    row(type(model).__name__, f"{accuracy:.4f}", *times, f"{peak:.2f} GiB")
-print(f"\nalpha_={ridge.alpha_:.3g}, n_iter_={ridge.n_iter_}, residual_={ridge.residual_:.2g}")
+
+if args.route == "dense":
+    ridge = ck.ConjugateRidgeClassifier(ck.ConjugateKernel(depth=3), random_state=0)
+    model = make_pipeline(StandardScaler(), ridge)
+else:
+    X, X_test = X.astype(np.float32), X_test.astype(np.float32)
+    if args.route == "linear":
+        model = make_pipeline(*pooled(192), RidgeClassifier(0.03, copy_X=False))
+    else:
+        axes = PCA(9 if args.small else 384, svd_solver="covariance_eigh")
+        ridge = ck.ConjugateRidgeClassifier(learn_scales=False, random_state=0)
+        model = make_pipeline(*pooled(96), axes, ridge)
+
+header("route", "test accuracy", "fit", "predict", "peak memory")
+scores = []
+times = (
+    seconds(partial(model.fit, X, y)),
+    seconds(lambda: scores.append(model.score(X_test, y_test))),
+)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+    2**30 if sys.platform == "darwin" else 2**20
+)
+row(args.route, f"{scores[0]:.4f}", *(f"{time:.0f} s" for time in times), f"{peak:.2f} GiB")

@@ -1,13 +1,23 @@
 """Time Gram matrices beside rbf_kernel, and beside neural-tangents and scikit-ntk if present."""
 
 import subprocess
+import sys
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
+from os import environ
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import command_line, header, peak_megabytes, race, row, seconds
+from harness import (
+    command_line,
+    header,
+    in_numpy,
+    neural_tangents,
+    peak_megabytes,
+    race,
+    row,
+    seconds,
+)
 from sklearn.metrics.pairwise import rbf_kernel
 
 from sklearn_ck import ConjugateKernel, NeuralTangentKernel, Skeleton
@@ -18,70 +28,63 @@ args = parser.parse_args()
 n, n_images, rounds = (120, 8, 1) if args.small else (4000, 500, 7)
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(2, n, 32))
-images = rng.normal(size=(2, n_images, 784))
-convolutions = Skeleton.grid(28, 28).conv(3).conv(3, stride=2).dense()
+
+#: Prints what the first compiled call of a process takes beyond the second.
+FIRST_CALL = """
+import numpy, timeit, sklearn_ck
+kernel, X = sklearn_ck.ConjugateKernel(), numpy.random.rand(2100, 9)
+kernel(X[:500])
+print(-numpy.diff(timeit.repeat(lambda: kernel(X), number=1, repeat=2))[0])
+"""
 
 
-def memory_beyond_result(kernel, left, right=None):
-    result = 8e-6 * len(left) * len(left if right is None else right)
-    return f"{peak_megabytes(partial(kernel, left, right)) - result:.0f} MB"
+def against_rbf(name, kernel, left, right=None):
+    call, other = partial(kernel, left, right), left if right is None else right
+    peers = partial(rbf_kernel, left, right), lambda: left @ other.T
+    ours, plain, rbf, bare = race(call, in_numpy(call), *peers, rounds=rounds)
+    memory = peak_megabytes(call) - 8e-6 * len(left) * len(other)
+    ratios = (f"{ratio:.2f}" for ratio in (ours / rbf, plain / rbf, ours / bare))
+    row(name, f"{1e3 * ours:.1f} ms", *ratios, f"{memory:.0f} MB")
 
 
-def against_rbf(name, kernel, *rows):
-    first = seconds(partial(kernel, *rows))
-    ours, theirs = race(partial(kernel, *rows), partial(rbf_kernel, *rows), rounds=rounds)
-    times = (f"{1e3 * t:.1f} ms" for t in (first, ours, theirs))
-    row(name, *times, f"{ours / theirs:.2f}", memory_beyond_result(kernel, *rows))
+def against(name, kernel, left, right, theirs, their_gram):
+    call = partial(kernel, left, right)
+    ours, plain = race(call, in_numpy(call), rounds=min(rounds, 3))
+    ratios = (f"{theirs / time:.1f}" for time in (ours, plain))
+    row(name, f"{ours:.2f} s", *ratios, f"{np.abs(call() - their_gram).max():.0e}")
 
 
-def against_neural_tangents(name, kernel, network, left, right):
-    with TemporaryDirectory() as folder:
-        file, script = (
-            Path(folder) / "rows.npz",
-            Path(__file__).with_name("neural_tangents_peer.py"),
-        )
-        np.savez(file, left=left, right=right)
-        subprocess.run([args.neural_tangents, script, network, file], check=True)
-        with np.load(file) as answer:
-            report(name, kernel, left, right, float(answer["seconds"]), answer["gram"])
-
-
-def report(name, kernel, left, right, theirs, their_gram):
-    (ours,) = race(partial(kernel, left, right), rounds=min(rounds, 5))
-    difference = np.abs(kernel(left, right) - their_gram).max()
-    row(name, f"{ours:.3f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}", f"{difference:.0e}")
-
-
-header("case", "first call", "ours", "`rbf_kernel`", "ratio", "memory beyond the result")
+header("case", "ours", "over `rbf_kernel`", "in NumPy", "over the bare product", "memory")
 against_rbf("100 x 100", ConjugateKernel(3), X[:100], Y[:100])
-against_rbf(f"1 x {n}", ConjugateKernel(3), X[:1], Y)
-for activation in ("relu", "tanh"):
-    for depth in (1, 3, 10):
-        against_rbf(f"{activation}, depth {depth}", ConjugateKernel(depth, activation), X, Y)
+for activation, depth in (("relu", 1), ("relu", 3), ("relu", 10), ("tanh", 10)):
+    against_rbf(f"{activation}, depth {depth}", ConjugateKernel(depth, activation), X, Y)
 against_rbf("symmetric", ConjugateKernel(3), X)
-against_rbf("784 features", ConjugateKernel(3), *rng.normal(size=(2, n, 784)))
 against_rbf("tangent kernel", NeuralTangentKernel(3), X, Y)
+against_rbf("784 features", ConjugateKernel(3), *rng.normal(size=(2, n, 784)))
 
-header("convolutions", "ours", "`rbf_kernel` entries per node and pair", "memory beyond the result")
-for kind in (ConjugateKernel, NeuralTangentKernel):
-    kernel = kind(skeleton=convolutions)
-    ours, theirs = race(partial(kernel, *images), partial(rbf_kernel, X, Y), rounds=min(rounds, 3))
-    cost = ours / (n_images**2 * convolutions.n_nodes) / (theirs / n**2)
-    row(kind.__name__, f"{ours:.2f} s", f"{cost:.2f}", memory_beyond_result(kernel, *images))
-
-header("peer and case", "ours", "theirs", "speed-up", "largest difference")
+header("peer and case", "ours", "speed-up", "in NumPy", "largest difference")
 if args.neural_tangents:
-    for depth in (3, 10):
-        name = f"neural-tangents, depth {depth}"
-        against_neural_tangents(name, ConjugateKernel(depth), str(depth), X, Y)
-    kernel = ConjugateKernel(skeleton=convolutions)
-    against_neural_tangents("neural-tangents, convolutions", kernel, "conv", *images)
+    convolutions = ConjugateKernel(skeleton=Skeleton.grid(28, 28).conv(3).conv(3, stride=2).dense())
+    for name, network, kernel, rows in (
+        ("depth 3", "3", ConjugateKernel(3), (X, Y)),
+        ("depth 10", "10", ConjugateKernel(10), (X, Y)),
+        ("convolutions", "conv", convolutions, rng.normal(size=(2, n_images, 784))),
+    ):
+        answer = neural_tangents(args.neural_tangents, network, "nngp", *rows)
+        against(f"neural-tangents, {name}", kernel, *rows, *answer)
 if find_spec("skntk"):
     from skntk import NeuralTangentKernel as PeerKernel
 
     left, right = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (X, Y))
-    peer, kernel = PeerKernel(depth=3, bias=0), NeuralTangentKernel(3, embedding="none")
-    theirs = min(seconds(partial(peer, left, right)) for _ in range(2))
+    peer, kernel, grams = PeerKernel(depth=3, bias=0), NeuralTangentKernel(3, embedding="none"), []
+    theirs = seconds(lambda: grams.append(peer(left, right)))
     # Its kernel is ours, scaled to 1 on the diagonal.
-    their_gram = peer(left, right) * kernel.diag(left[:1])
-    report("scikit-ntk, depth 3", kernel, left, right, theirs, their_gram)
+    against("scikit-ntk, depth 3", kernel, left, right, theirs, grams[0] * kernel.diag(left[:1]))
+
+if not args.small:
+    header("the first compiled call", "adds")
+    with TemporaryDirectory() as cache:
+        for name in ("of an installation", "of a later process"):
+            variables = environ | {"NUMBA_CACHE_DIR": cache}
+            printed = subprocess.check_output([sys.executable, "-c", FIRST_CALL], env=variables)
+            row(name, f"{float(printed):.1f} s")

@@ -2,9 +2,13 @@
 
 import argparse
 import gzip
+import os
+import subprocess
 import time
 import tracemalloc
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -57,16 +61,37 @@ def read_table(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return cells[1:, ~is_target].astype(float), cells[1:, is_target].ravel()
 
 
-def tables(folder: Path, kind: str, most_rows: int):
-    """Yield the name, X and y of each table of a kind, shuffled and cut to `most_rows`."""
-    paths = sorted((folder / kind).glob("*.csv.gz"))
-    if not paths:
-        raise SystemExit(f"{folder / kind} holds no *.csv.gz: see docs/benchmarks.md.")
-    for path in paths:
-        X, y = read_table(path)
-        rows = np.random.default_rng(0).permutation(len(y))[:most_rows]
-        y = y.astype(float) if kind == "regression" else y
-        yield path.name.removesuffix(".csv.gz"), X[rows], y[rows]
+def read_fashion(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of bytes and the labels of Fashion-MNIST's "train" or "t10k"."""
+    images, labels = (
+        gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes())
+        for name in ("images-idx3", "labels-idx1")
+    )
+    X = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)
+    return X, np.frombuffer(labels, np.uint8, offset=8)
+
+
+def in_numpy(function):
+    """Return a function that calls another with the compiled loops turned off."""
+
+    def call():
+        with mock.patch.dict(os.environ, SKLEARN_CK_COMPILED="0"):
+            return function()
+
+    return call
+
+
+def neural_tangents(python: str, network: str, kind: str, left, right) -> tuple[float, np.ndarray]:
+    """Return the time and the Gram matrix of a network of neural_tangents_peer.py."""
+    with TemporaryDirectory() as folder:
+        file, script = (
+            Path(folder) / "rows.npz",
+            Path(__file__).with_name("neural_tangents_peer.py"),
+        )
+        np.savez(file, left=left, right=right)
+        subprocess.run([python, script, network, kind, file], check=True)
+        with np.load(file) as answer:
+            return float(answer["seconds"]), answer["gram"]
 
 
 def mixed_tables(folder: Path, kind: str, families=("mixed", ".")):

@@ -37,7 +37,7 @@ else:
     inputs = [rows / np.sqrt(np.mean(rows**2, axis=-1, keepdims=True)) for rows in inputs]
 kernel = jax.jit(stax.serial(*layers, stax.Dense(1))[2], static_argnames="get")
 times = []
-for _ in range(4):
+for _ in range(3):
     start = time.perf_counter()
     gram = kernel(*inputs, get=kind).block_until_ready()
     times.append(time.perf_counter() - start)
