@@ -8,7 +8,8 @@ from .._base.types import Array
 from ..losses import Loss
 from .ball import Floor, Solution
 
-_WINDOW = 64  # Rows searched at a time for the perceptron's next mistake.
+#: The perceptron's next mistake is sought row by row among so many, and then in a window at once.
+_NEXT_ROWS, _WINDOW = 8, 64
 
 
 def perceptron(
@@ -19,23 +20,35 @@ def perceptron(
     coef, scores, n_updates = np.zeros((n, n_classes)), np.zeros((n_classes, n)), 0
     for n_iter in range(1, max_iter + 1):
         start, before = 0, n_updates
-        while start < n:
-            window = scores[:, start : start + _WINDOW].copy()
-            truth = labels[start : start + _WINDOW], np.arange(window.shape[1])
-            own = window[truth]
-            window[truth] = -np.inf
-            mistakes = np.flatnonzero(own <= margin + window.max(axis=0))
-            if mistakes.size == 0:
-                start += _WINDOW
-                continue
-            i, rival = start + mistakes[0], window[:, mistakes[0]].argmax()
-            for label, sign in ((labels[i], 1), (rival, -1)):  # W += (e_y − e_ŷ) ⊗ x
-                coef[i, label] += sign
-                scores[label] += sign * gram[i]
+        while (mistake := _next_mistake(scores, labels, margin, start)) is not None:
+            i, rival = mistake  # W += (e_y − e_ŷ) ⊗ x
+            coef[i, labels[i]] += 1
+            coef[i, rival] -= 1
+            scores[labels[i]] += gram[i]
+            scores[rival] -= gram[i]
             start, n_updates = i + 1, n_updates + 1
         if n_updates == before:
             return coef, n_updates, n_iter, True
     return coef, n_updates, max_iter, False
+
+
+def _next_mistake(
+    scores: Array, labels: Array, margin: float, start: int
+) -> tuple[int, int] | None:
+    """Return the first row from `start` on that lacks the margin, and its best wrong class."""
+    while start < len(labels):
+        for i in range(start, min(start + _NEXT_ROWS, len(labels))):
+            others = scores[:, i].tolist()
+            own, others[labels[i]] = others[labels[i]], -math.inf
+            if own <= margin + (best := max(others)):
+                return i, others.index(best)
+        start += _NEXT_ROWS
+        window = scores[:, start : start + _WINDOW].copy()
+        truth = labels[start : start + _WINDOW], np.arange(window.shape[1])
+        owns, window[truth] = window[truth], -np.inf
+        mistakes = np.flatnonzero(owns <= margin + window.max(axis=0))
+        start += int(mistakes[0]) if mistakes.size else _WINDOW
+    return None
 
 
 def projected_sgd(
