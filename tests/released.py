@@ -6,6 +6,7 @@
 import inspect
 import json
 import pickle
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -78,8 +79,27 @@ def specimens():
         else:
             model = kind().fit(X, y)
         yield kind.__name__, model, X, y
+    yield from _later_specimens(X, y)
     network = ck.SkeletonNetRegressor(n_steps=5, random_state=0)
     yield "Comparison", ck.compare(network, X, y, widths=[2], norm_bounds=[1], cv=2), X, y
+
+
+def _later_specimens(X, y):
+    """Yield the kinds of state that format 1 did not have."""
+    residual = ck.Skeleton.grid(3, 2).conv(2, padding="zeros").conv(1, skip=1, skip_fraction=0.3)
+    pooled = {"skeleton": residual.pool(2, 1).normalize().flatten(), "embedding": "raw"}
+    network = partial(ck.SkeletonNetClassifier, width=3, n_steps=5, random_state=0)
+    yield "pooled_kernel", ck.NeuralTangentKernel(**pooled), X, y
+    for name, model in {
+        "pooled_features": ck.SkeletonFeatures(**pooled, width=2, random_state=0),
+        "pooled_adam": network(**pooled, solver="adam"),
+        "momentum": network(momentum=0.5, parametrization="mean_field"),
+        "infinite_width": network(width=np.inf, momentum=0.5),
+        "learned_scales": ck.ConjugateRidgeClassifier(learn_scales=True, random_state=0),
+    }.items():
+        yield name, model.fit(X, y), X, y
+    sizes = {"widths": [2, np.inf], "norm_bounds": [1], "cv": 2}
+    yield "curves", ck.compare(network(), X, y, **sizes), X, y
 
 
 def record():
