@@ -17,6 +17,7 @@ from sklearn_ck.kernel.operator import operator_of
 from ..helpers import KERNELS, SKIPS, peak_bytes, rows
 from .covariance_oracle import build, random_layers
 
+pytest.importorskip("numba")
 pytestmark = pytest.mark.usefixtures("two_threads")
 
 PREAMBLE = """

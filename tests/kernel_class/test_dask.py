@@ -61,7 +61,7 @@ def on_dask(function, **options):
 def restore_workers(client):
     """Wait for two workers. Now and then a nanny goes down with its worker: add another."""
     try:
-        client.wait_for_workers(2, timeout=20)
+        client.wait_for_workers(2, timeout=12)
     except TimeoutError:
         client.cluster.scale(len(client.cluster.worker_spec) + 1)
         client.wait_for_workers(2, timeout=60)

@@ -31,7 +31,10 @@ def assert_step_descends(model, X, y, steps=None, width=WIDTH):
             array[...], vector = vector[: array.size].reshape(array.shape), vector[array.size :]
         mean = np.average(row_losses(model.loss, outputs(probe, X), y), weights=weights)
         mean += model.weight_decay / 2 * sum(np.square(a).sum() for a in probe.coefs_)
-        return mean + 0.3 * width[-1] * np.square(probe.coefs_[-1]).sum()
+        return (
+            mean
+            + 0.3 * width[0 if model.skeleton is SKIPS else -1] * np.square(probe.coefs_[-1]).sum()
+        )
 
     before, steps = flat(model), 1 / max(width) if steps is None else steps
     gradient = central_differences(objective, before)
