@@ -14,7 +14,7 @@ from .skeleton.activation import Activation
 from .skeleton.graph import Skeleton
 from .whitener import Whitener
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Activation",
