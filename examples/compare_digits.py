@@ -50,7 +50,7 @@ folds = StratifiedKFold(3, shuffle=True, random_state=0)
 shared = {"cv": folds, "n_jobs": 1 if args.small else -1}
 
 network = SkeletonNetClassifier(depth=2, learning_rate=4.0, n_steps=steps, random_state=0)
-sizes = {"widths": [16, 64, 256, 1024, np.inf], "norm_bounds": [3, 10, 20, 30, 50, 100]}
+sizes = {"widths": [8, 32, 128, 512, np.inf], "norm_bounds": [3, 10, 20, 30, 50, 100]}
 result = compare(make_pipeline(StandardScaler(), network), X, y, verbose=True, **sizes, **shared)
 print(result, "\n\nOn the same folds:")
 
@@ -78,6 +78,7 @@ if find_spec("matplotlib"):
         panel.axhline(values.mean(), color=colour, linestyle=dashes, linewidth=1.2)
         for values, (colour, dashes) in zip(scores.values(), styles, strict=True)
     ]
+    panel.set_ylim(top=max(values.mean() for values in scores.values()) + 0.005)
     figure.legend(lines, scores, loc="outside lower center", ncols=5, fontsize="small")
     figure.savefig(args.output, dpi=90)
     print(f"\nWrote {args.output}")
