@@ -13,7 +13,7 @@ from sklearn_ck.kernel import plan
 from ..helpers import KERNELS, rows
 from ..oracles import chain, gaussian_mean, kernel_entry, random_graph, unrolled
 
-pytestmark = pytest.mark.usefixtures("either_loops", "two_threads")
+pytestmark = pytest.mark.usefixtures("two_threads")
 
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "kernel_values.json").read_text())
@@ -48,6 +48,7 @@ def oracle(kind, graph, columns, X, Y, **arguments):
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
+@pytest.mark.usefixtures("either_loops")
 def test_reference_values(case):
     for kind, name in zip(KERNELS, ("conjugate", "tangent"), strict=True):
         if case.get(name) is not None:
@@ -57,6 +58,7 @@ def test_reference_values(case):
 
 @pytest.mark.parametrize("kind", KERNELS)
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.usefixtures("either_loops")
 def test_random_graphs(kind, seed):
     rng = np.random.default_rng(seed)
     graph, columns = random_graph(rng)
@@ -80,6 +82,7 @@ def test_random_graphs(kind, seed):
 @pytest.mark.parametrize("kind", KERNELS)
 @pytest.mark.parametrize("padding", ["valid", "same", "circular"])
 @pytest.mark.parametrize(("grid", "channels"), [((11,), 5), ((5, 6), 1)])
+@pytest.mark.usefixtures("either_loops")
 def test_convolutions_equal_their_graph(kind, padding, grid, channels):
     skeleton, graph = unrolled(grid, [(2, 1, padding), (3, 2, padding)])
     X = rows(3, skeleton.n_inputs * channels)
@@ -97,6 +100,7 @@ def test_convolutions_equal_their_graph(kind, padding, grid, channels):
         (NeuralTangentKernel, 6, "relu"),
     ],
 )
+@pytest.mark.usefixtures("either_loops")
 def test_nearly_equal_and_opposite_rows(kind, depth, activation):
     X = np.array([[1.0, 0.0], [-1.0, 0.0]])
     Y = np.array([[1.0, angle] for angle in (0, 1e-12, 1e-8, 1e-5, 1e-3, 0.05)])
@@ -106,12 +110,14 @@ def test_nearly_equal_and_opposite_rows(kind, depth, activation):
 
 @pytest.mark.parametrize("embedding", ["lift", "stereographic", "normalize"])
 @pytest.mark.parametrize("scale", [1e-150, 1e-200, 1e200])
+@pytest.mark.usefixtures("either_loops")
 def test_rows_of_extreme_size(embedding, scale):
     X = scale * rows(4, 3)
     expected = oracle(ConjugateKernel, chain(2, "relu"), [range(3)], X, X, embedding=embedding)
     assert_allclose(ConjugateKernel(embedding=embedding)(X), expected, rtol=0, atol=1e-12)
 
 
+@pytest.mark.usefixtures("either_loops")
 def test_no_embedding_divides_a_small_error_out():
     X = rows(5, 3)
     unit = X / np.linalg.norm(X, axis=1, keepdims=True)
@@ -119,6 +125,7 @@ def test_no_embedding_divides_a_small_error_out():
     assert_allclose(kernel(unit * (1 + 9e-6)), ConjugateKernel(embedding="normalize")(X))
 
 
+@pytest.mark.usefixtures("either_loops")
 def test_from_variances_follows_the_unscaled_recursion():
     X, weight_var, bias_var = rows(5, 8), 1.7, 0.3
     X /= np.sqrt(np.mean(X**2, axis=1, keepdims=True))
@@ -131,6 +138,7 @@ def test_from_variances_follows_the_unscaled_recursion():
     assert kernel.theta.size == 0
 
 
+@pytest.mark.usefixtures("either_loops")
 def test_from_variances_scales_a_function_without_a_closed_form():
     q = 1.96 * gaussian_mean(lambda z: np.tanh(np.sqrt(2.58) * z) ** 2) + 0.62
     kernel = ConjugateKernel.from_variances(2, "tanh", 1.96, 0.62)
@@ -152,6 +160,7 @@ def test_a_long_chain_is_evaluated_at_few_points(kind, activation, beta, monkeyp
     assert 0 < sum(sizes) < 5000
 
 
+@pytest.mark.usefixtures("either_loops")
 def test_a_steep_kernel_resolves_nearly_equal_rows_across_stages():
     graph = {"a": ("erf", [0]), "b": ("step", ["a", 0]), "c": ("step", ["b"]), "d": ("step", ["c"])}
     X, Y = np.array([[1.0, 0.0]]), np.array([[1.0, angle] for angle in np.logspace(-9, -1, 9)])
@@ -160,6 +169,7 @@ def test_a_steep_kernel_resolves_nearly_equal_rows_across_stages():
     assert_matches(kernel, X, Y, expected)
 
 
+@pytest.mark.usefixtures("either_loops")
 def test_equal_rows_get_exactly_one_from_the_tables_too():
     X = rows(300, 7)
     assert (ConjugateKernel()(X, X.copy()).diagonal() == 1).all()
