@@ -64,9 +64,9 @@ FORMS = {
 }
 
 BAD_ROWS = {
-    "NaN": (with_cell(np.nan), "NaN"),
-    "infinity": (with_cell(np.inf), "infinity"),
-    "sparse NaN": (sparse.csr_array(with_cell(np.nan)), "NaN"),
+    "NaN": (with_cell(np.nan), "NaN.*[Ii]mpute"),
+    "infinity": (with_cell(np.inf), "infinity.*drop"),
+    "sparse NaN": (sparse.csr_array(with_cell(np.nan)), "NaN.*[Ii]mpute"),
     "None": (with_cell(None), "NaN"),
     "complex": (with_cell(1j), "Complex"),
     "text": (with_cell("7"), "strings.*encode"),

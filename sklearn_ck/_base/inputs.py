@@ -13,7 +13,13 @@ from sklearn.utils.validation import validate_data
 from .checks import invalid
 from .memory import slices
 from .types import Array, Matrix, MatrixLike
-from .values import as_numbers, column_names, require_numeric_columns, require_values
+from .values import (
+    as_numbers,
+    column_names,
+    require_finite,
+    require_numeric_columns,
+    require_values,
+)
 
 
 def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
@@ -33,7 +39,9 @@ def check_rows(X: MatrixLike, name: str = "X") -> Matrix:
     as_is = getattr(getattr(X, "dtype", None), "kind", "O") != "O"
     dtype: Any = "numeric" if as_is else [np.float64, np.float32]
     with np.errstate(over="ignore", invalid="ignore"):
-        return check_array(X, accept_sparse="csr", dtype=dtype, input_name=name)
+        rows = check_array(X, "csr", dtype=dtype, ensure_all_finite=False, input_name=name)
+        require_finite(rows, name)
+    return rows
 
 
 def _not_rows(name: str, shape: tuple[int, ...]) -> str:

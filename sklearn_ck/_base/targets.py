@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from .checks import invalid
 from .inputs import check_rows, dense
 from .types import Array
-from .values import as_array, as_numbers
+from .values import as_array, as_numbers, require_finite
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,9 @@ Code = LabelCode | TargetCode
 def check_labels(y: Any, n_rows: int, *, multilabel: bool = True) -> Array:
     """Return a label per row, or a matrix of zeros and ones if there are several per row."""
     _require_given(y)
-    labels = check_array(label_array(y, "y"), ensure_2d=False, dtype=None, input_name="y")
+    labels = label_array(y, "y")
+    require_finite(labels, "y")
+    labels = check_array(labels, ensure_2d=False, dtype=None, input_name="y")
     if labels.ndim == 1 or labels.shape[1] == 1 or not multilabel:
         labels = column_or_1d(labels, warn=True)
     _require_length(labels, n_rows)

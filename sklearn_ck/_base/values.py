@@ -10,8 +10,9 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
-from .types import Array
+from .types import Array, Matrix
 
 _DATES = datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64
 
@@ -29,6 +30,14 @@ def as_numbers(data: Any, name: str) -> Array:
     array = _plain_array(data, name)
     _refuse_text(array, name)
     return array
+
+
+def require_finite(values: Matrix, name: str) -> None:
+    """Refuse NaN and infinity in scikit-learn's words, which name no remedy, and add one."""
+    try:
+        assert_all_finite(values, input_name=name)
+    except ValueError as error:
+        raise ValueError(f"{error} Impute such values, or drop their rows, first.") from None
 
 
 def require_numeric_columns(data: Any, name: str) -> None:
@@ -67,7 +76,7 @@ def _plain_array(data: Any, name: str) -> Array:
         raise ValueError(f"The rows of {name} differ in length: pass a 2-D table.") from error
     if array.dtype.kind == "T":
         array = array.astype(object)
-    if array.dtype.kind != "f":  # A float's NaN is plain to see, and left to scikit-learn.
+    if array.dtype.kind != "f":  # A float's NaN is plain to see, and left to `require_finite`.
         spelled = listed and array.dtype.kind in "US"
         _refuse_missing(np.array(data, dtype=object) if spelled else array, name)
     return array
