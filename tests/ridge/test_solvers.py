@@ -185,3 +185,14 @@ def test_gradients_go_first_on_few_features_and_sweeps_finish(d, alpha, methods,
     assert "".join(dict.fromkeys(used)) == methods and len(used) == model.n_iter_
     fitted = model.predict(X)[:, 0] + alpha * model.dual_coef_[:, 0] / weights
     assert_allclose(fitted, y, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_components", [10, 200])
+def test_nystroems_noise_is_that_of_its_own_gaussian_process(n_components):
+    (X, y), weights = noisy(200), 1.0 + np.arange(200) % 3
+    model = ConjugateRidge(ConjugateKernel(), 0.1, solver="nystroem", n_components=n_components)
+    cross = model.fit(X, y, weights).kernel_(X, model.X_fit_)
+    covariance = cross @ np.linalg.solve(model.kernel_(model.X_fit_), cross.T)
+    y = y - model.intercept_
+    variance = y @ np.linalg.solve(covariance + np.diag(0.1 / weights), y) / 200
+    assert model.noise_std_ == pytest.approx(np.sqrt(0.1 * variance))

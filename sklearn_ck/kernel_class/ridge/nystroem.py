@@ -89,7 +89,12 @@ def solve_nystroem(problem: Problem, choose: AlphaChoice, options: Options) -> F
     spectrum = Spectrum.of(normal.copy())
     v = spectrum.apply(lambda values: 1 / np.maximum(values + alphas, spectrum.noise_level), right)
     coef = linalg.solve_triangular(factor, v, lower=True, trans="T")
-    return Fit(rows, coef, alphas, relative_norm(normal @ v + alphas * v - right, right))
+    residual = relative_norm(normal @ v + alphas * v - right, right)
+    # By Woodbury's identity, α·yᵀ(ΦΦᵀ + αW⁻¹)⁻¹y = yᵀWy − vᵀΦᵀWy.
+    unexplained = problem.weights @ np.square(problem.targets) - (v * right).sum(axis=0)
+    energy = unexplained / np.maximum(alphas, spectrum.noise_level)
+    omitted = energy - (coef * problem.targets[rows]).sum(axis=0)
+    return Fit(rows, coef, alphas, residual, omitted=omitted)
 
 
 def _normal_equations(

@@ -74,7 +74,7 @@ class Fit(NamedTuple):
     alphas: Array
     residual: float
     n_iter: int = 1
-    #: What yᵀ·coef lacks of yᵀ(K + αW⁻¹)⁻¹y, for each output, where equal rows were merged.
+    #: What yᵀ·coef lacks of yᵀ(K + αW⁻¹)⁻¹y, for each output, where rows were merged or left out.
     omitted: Array | float = 0.0
 
 
