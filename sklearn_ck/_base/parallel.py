@@ -17,7 +17,7 @@ from .cluster import Cluster
 
 T = TypeVar("T")
 
-#: A task that has killed this many workers is itself the cause.
+#: If so many workers are lost with no result in between, a task is itself the cause.
 _MAX_LOSSES = 3
 
 
@@ -72,7 +72,7 @@ class Workers:
             calls = (delayed(function)(self._shared, *task) for task in tasks[done:])
             try:
                 for result in self._parallel(calls):
-                    done += 1
+                    done, losses = done + 1, 0
                     yield result
             except BrokenExecutor:
                 losses += 1
