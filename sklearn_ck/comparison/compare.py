@@ -1,11 +1,13 @@
 """The comparison that Theorems 1 and 2 are about."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
@@ -17,9 +19,9 @@ from .._base.inputs import dense
 from .._base.memory import slices
 from .._base.parallel import Workers, check_n_jobs
 from .._base.targets import label_array
-from .._base.types import MatrixLike
+from .._base.types import Array, MatrixLike
 from .._base.values import as_numbers, require_values
-from ..kernel_class.estimators import check_bound
+from ..kernel_class.estimators import TOL, check_bound
 from ..network.limit import require_limit
 from ..network.settings import Settings
 from ..network.skeleton_net import SkeletonNet
@@ -137,9 +139,21 @@ def compare(
     default = "accuracy" if is_classifier(network) else "r2"
     score_name = default if scoring is None else scoring if isinstance(scoring, str) else "score"
     results, runs = summarise(resolved, bounds, rows), slices(len(fits), len(folds))
+    _warn_of_gaps(results)
     labelled = zip(results["label"].tolist(), runs, strict=False)
     curves = {label: stack([fit.curve for fit in fits[part]]) for label, part in labelled}
     return Comparison(results, settings.loss, score_name, curves=curves)
+
+
+def _warn_of_gaps(results: dict[str, Array]) -> None:
+    if (unsolved := results["mean_gap"] > TOL).any():
+        warnings.warn(
+            f"The balls of norm_bounds={results['norm_bound'][unsolved].tolist()} did not converge,"
+            " so their training loss is only an upper bound on the least, within "
+            f"{results['mean_gap'][unsolved].max():.2g}: pass smaller norm_bounds.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
 
 
 def _widths(given: Any, own: Any, architecture: Architecture) -> list[Any]:

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
@@ -187,3 +188,9 @@ def test_the_plot_names_the_extra(result, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
     with pytest.raises(ImportError, match=r"sklearn-ck\[plot\]"):
         result.plot()
+
+
+def test_a_ball_that_did_not_converge_is_named(monkeypatch):
+    monkeypatch.setattr("sklearn_ck.comparison.folds.MAX_ITER", 1)
+    with pytest.warns(ConvergenceWarning, match="norm_bounds=.*20.*upper bound"):
+        compare(NETWORK, X, Y, **SMALL)
