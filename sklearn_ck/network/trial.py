@@ -50,7 +50,7 @@ def affordable(kernel: ConjugateKernel) -> tuple[ConjugateKernel, int]:
     n_rows = int(min(_ROWS, math.sqrt(_SECONDS / seconds) if seconds else _ROWS))
     # A series may refuse the rows that the network takes.
     sure = all(sigma.shape.dual or sigma.shape.moments for sigma in architecture.sigmas)
-    if architecture.extensions and not (sure and n_rows >= _LEAST_ROWS):
+    if n_rows < _LEAST_ROWS or (architecture.extensions and not sure):
         return ConjugateKernel(), _ROWS
     return kernel, n_rows
 
@@ -132,9 +132,8 @@ class Trial:
                 lambda X: (X - mean) / np.where(spread > 0, spread, np.inf)
             )
         norm = typical_norm(sample.problem.X, self._shares)
-        raw, wiring = self._kernel.embedding == "raw", Architecture.of(self._kernel).wiring
-        shared_by = self.X.shape[1] if raw else wiring.n_inputs
-        return clone(self._kernel).set_params(length_scale=norm / math.sqrt(shared_by)), sample
+        scale = Architecture.of(self._kernel).unit_length_scale(norm, self.X.shape[1])
+        return clone(self._kernel).set_params(length_scale=scale), sample
 
     def _held_out_errors(self, kernel: ConjugateKernel, sample: Observations) -> Array:
         held_out = LeaveOneOut(_centred(kernel(sample.problem.X)), sample)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.checks import check_choice, check_int, check_real, invalid, is_sequence, one_or_each
 from .activation import Activation, as_activation, nonlinearity
-from .embedding import EMBEDDINGS, Embedding
+from .embedding import EMBEDDINGS, PER_FEATURE, Embedding
 from .graph import MAX_DEPTH, Skeleton
 from .nonlinearity import Nonlinearity
 from .wiring import Wiring
@@ -88,6 +88,10 @@ class Architecture:
                 "each needs a quadrature of its own: pass a smaller depth, or to from_variances a "
                 "smaller weight_var, so that the gains settle."
             )
+
+    def unit_length_scale(self, norm: float, n_features: int) -> float:
+        """Return the length scale at which rows of this norm give each input node a norm of 1."""
+        return norm / (n_features if self.embedding in PER_FEATURE else self.wiring.n_inputs) ** 0.5
 
     def embedder(self, n_features: int) -> Embedding:
         """Return the map from rows of `n_features` to the spheres."""

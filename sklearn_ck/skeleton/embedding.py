@@ -10,6 +10,9 @@ from .wiring import Wiring
 
 EMBEDDINGS = ("lift", "stereographic", "normalize", "none", "raw")
 
+#: These divide a block by the root of its number of features.
+PER_FEATURE = ("stereographic", "raw")
+
 _CHUNK = 2**16  # Numbers embedded at a time, so that the temporaries stay in the cache.
 
 _LARGEST_RAW = 1e75  # The product of two variances must be a float.
@@ -38,7 +41,7 @@ class Embedding:
         self._scales = np.ones(self.columns.size)
         if name != "none":
             self._scales *= np.broadcast_to(length_scale, n_features)[self.columns]
-        if name in ("stereographic", "raw"):
+        if name in PER_FEATURE:
             self._scales *= self.spread(np.sqrt(self.sizes))
 
     @property

@@ -11,7 +11,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize, scale
 
-from sklearn_ck import SkeletonNetClassifier, SkeletonNetRegressor
+from sklearn_ck import ConjugateKernel, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
+from sklearn_ck.network.trial import affordable
+from sklearn_ck.skeleton.architecture import Architecture
+from sklearn_ck.skeleton.embedding import Embedding
 
 from ..helpers import rows
 
@@ -148,3 +151,19 @@ def test_early_stopping_waits_for_rare_labels_while_the_loss_falls():
     X = TfidfTransformer().fit_transform(X)
     model = SkeletonNetClassifier(early_stopping=True, random_state=0).fit(X, Y)
     assert f1_score(Y, model.predict(X), average="micro") > 0.5
+
+
+@pytest.mark.parametrize("embedding", ["lift", "stereographic", "raw"])
+def test_the_scaled_rival_sees_nodes_of_norm_one(embedding):
+    architecture = Architecture.of(ConjugateKernel(embedding=embedding))
+    x = np.full((1, 9), 2.0)
+    scale = architecture.unit_length_scale(np.linalg.norm(x), 9)
+    embedded = Embedding(embedding, np.array([scale]), architecture.wiring, 9)(x)[0]
+    # A node of norm 1 is itself, at 45° when lifted, and on the projection's equator.
+    expected = 0.5 if embedding == "lift" else 1
+    assert embedded[:9] @ embedded[:9] == pytest.approx(expected)
+
+
+def test_a_trial_never_has_a_handful_of_rows():
+    kernel = ConjugateKernel(skeleton=Skeleton.grid(200, 200).conv(3).dense())
+    assert affordable(kernel)[1] >= 100

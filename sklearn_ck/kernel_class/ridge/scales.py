@@ -77,9 +77,7 @@ def first_scales(architecture: Architecture, sample: Problem, columns: Columns) 
     units = np.maximum(units, np.abs(columns.mean) / _OFFSET)
     units[columns.spread == 0] = _IGNORED * np.clip(units[columns.spread == 0], 1, 1e280)
     norm = typical_norm(sample.X / units, sample.weights)
-    per_feature = architecture.embedding in ("stereographic", "raw")
-    shared_by = len(units) if per_feature else architecture.wiring.n_inputs
-    return units * norm / math.sqrt(shared_by)
+    return units * architecture.unit_length_scale(norm, len(units))
 
 
 def learn_scales(
