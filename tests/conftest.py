@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -13,6 +14,12 @@ def one_thread_for_each_worker():
     """Under pytest-xdist the workers fill the cores, and idle BLAS threads would spin on them."""
     with threadpool_limits(1 if "PYTEST_XDIST_WORKER" in os.environ else None):
         yield
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """An estimator with random_state=None draws from NumPy's global generator."""
+    np.random.seed(0)
 
 
 @pytest.fixture
