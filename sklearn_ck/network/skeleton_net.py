@@ -167,10 +167,15 @@ class SkeletonNet(FittedNet):
             return
         then = {"width": self.widths_, **self._kernel.get_params()}
         now = {"width": widths, **self.conjugate_kernel().get_params()}
-        name = next(name for name in (*ARGUMENTS, "width") if repr(then[name]) != repr(now[name]))
+        changes = (
+            f"{name}={getattr(self, name)!r} differs from the fitted network's {then[name]!r}"
+            for name in (*ARGUMENTS, "width")
+            if repr(then[name]) != repr(now[name])
+        )
+        change = next(changes, "The architecture differs from the fitted network's")
         raise ValueError(
-            f"{name}={getattr(self, name)!r} differs from the fitted network's {then[name]!r}, so "
-            "training cannot continue: set it back, or call fit with warm_start=False."
+            f"{change}, so training cannot continue: set it back, or call fit with "
+            "warm_start=False."
         )
 
     def _record(self, run: Run, streams: bool) -> None:

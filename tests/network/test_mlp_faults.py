@@ -29,6 +29,12 @@ def test_a_changed_architecture_is_not_ignored(change):
     assert_array_equal(model.predict(X), before)
 
 
+def test_a_change_that_prints_the_same_is_refused_too():
+    model = regressor(length_scale=np.ones(X.shape[1])).partial_fit(X, Y)
+    with pytest.raises(ValueError, match="architecture differs"):
+        model.set_params(length_scale=np.ones(X.shape[1]) + 1e-12).partial_fit(X, Y)
+
+
 def test_a_changed_rate_is_not_ignored():
     model = regressor().partial_fit(X, Y)
     before = model.coefs_[-1].copy()
