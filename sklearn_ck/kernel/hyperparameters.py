@@ -56,7 +56,7 @@ def _tunable(
     except (TypeError, ValueError):
         valid = False
     if not valid or (limit < np.inf and high.max() >= limit):
-        wanted = f"'fixed', or (low, high) with 0 < low <= high < {limit}, once or for each entry"
+        wanted = f"'fixed', or (low, high) with 0 <= low <= high < {limit}, once or for each entry"
         raise invalid(f"{name}_bounds", bounds, wanted)
     free = np.flatnonzero((values > 0) & has_gradient)  # log 0 would stick at its bound.
     return Tunable(name, values, free, np.column_stack([low, high])[free])

@@ -1,7 +1,7 @@
 """Any scikit-learn kernel as solvers see it: `gram`, `diag` and `matmul` on checked rows.
 
-This is the one place that tells kernels apart by their type. Every operator is the kernel's
-two-argument form, which is what predictions use; a `WhiteKernel` term is therefore zero.
+Solvers test no kernel's type: that is done here. Every operator is the kernel's two-argument form,
+which is what predictions use; a `WhiteKernel` term is therefore zero.
 """
 
 from __future__ import annotations

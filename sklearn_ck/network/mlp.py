@@ -10,7 +10,7 @@ from .optimisers import BETA_1, BETA_2, EPSILON
 TRANSLATIONS = {
     "hidden_layer_sizes": "width",
     "learning_rate_init": "learning_rate, which is in the same units only under solver='adam'",
-    "alpha": "weight_decay, which is alpha divided by the batch size",
+    "alpha": "weight_decay, which is alpha divided by the batch size, doubled for a regressor",
     "shuffle": "sampling",
 }
 

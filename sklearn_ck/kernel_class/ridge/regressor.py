@@ -35,7 +35,7 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     solver : {"auto", "exact", "iterative", "nystroem"}, default="auto"
         "exact" factors the Gram matrix. "iterative" solves the same system without ever holding
         it. "nystroem" approximates the kernel, at a cost linear in the rows. "auto" is "exact" up
-        to 10,000 rows if the budget allows, and otherwise "iterative".
+        to 10,000 rows or for a costly kernel, if the budget allows, and otherwise "iterative".
     memory_budget : float, default=2048
         The working memory of each process in MiB, beyond the data. It shrinks to what there is.
         The Gram matrix of ``solver="exact"`` may exceed it.
@@ -44,12 +44,12 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     tol : float, optional
         The relative residual at which "iterative" stops. None is 1e-3.
     max_iter : int, default=200
-        The most sweeps of "iterative". It warns if they do not reach `tol`.
+        The most passes of "iterative". It warns if they do not reach `tol`.
     n_jobs : int, optional
-        The joblib workers that compute blocks for "iterative" and "nystroem". One process already
-        uses every core, so this is for clusters.
+        The joblib workers that compute blocks for "iterative" and "nystroem", and a costly
+        kernel's for "exact". One process already uses every core, so this is for clusters.
     verbose : bool, default=False
-        Whether those two solvers, and the learning of the scales, show a progress bar.
+        Whether that work, and the learning of the scales, show a progress bar.
     random_state : int or RandomState, default=0
         Draws the samples and the landmarks.
     learn_scales : bool or "auto", default="auto"
@@ -70,7 +70,7 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     residual_ : float
         The relative residual of the linear system.
     n_iter_ : int
-        The sweeps of "iterative", and otherwise 1.
+        The passes of "iterative", and otherwise 1.
     intercept_ : float or ndarray of shape (n_outputs,)
         ȳ.
     noise_std_ : float or ndarray of shape (n_outputs,)
