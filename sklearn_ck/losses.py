@@ -16,6 +16,10 @@ from ._base.types import Array
 #: The share that stands for a class with no rows, whose logarithm would be infinite.
 _RAREST = 1e-9
 
+#: The log loss's prox starts from the last one, and ADMM mends what it leaves. So it takes at most
+#: so many Newton steps, and stops where the curvature changes by under this share along one.
+_NEWTON_STEPS, _SETTLED = 20, 0.05
+
 
 class Loss(ABC):
     """A loss, with what SGD needs of it."""
@@ -141,13 +145,13 @@ class LogLoss(ProximalLoss):
 
     def prox(self, centre: Array, targets: Array, step: float, guess: Array) -> tuple[Array, Array]:
         z, slope = guess, self.gradient(guess, targets)
-        for _ in range(20):
+        for _ in range(_NEWTON_STEPS):
             move = self._solve(slope, targets, step, centre - z - step * slope)
             # The curvature changes by at most e^reach along the move, so this damping descends.
             reach = 2 * np.sqrt(np.einsum("ij,ij->i", move, move))[:, None] + 1e-300
             z = z + move * (np.log1p(reach) / reach)
             slope = self.gradient(z, targets)
-            if reach.max() < 0.05:
+            if reach.max() < _SETTLED:
                 break
         return z, slope
 

@@ -17,6 +17,7 @@ from ..kernel.operator import operator_of
 from ..kernel_class.ball import Ball
 from ..kernel_class.estimators import MAX_ITER, TOL
 from ..kernel_class.expansion import require_gram_memory
+from ..kernel_class.spectrum import SPECTRUM_COPIES
 from ..losses import Loss, make_loss
 from ..network import inspection
 from ..network.supervision import supervised
@@ -28,8 +29,8 @@ from .predictors import CrossGram, predictor
 Row = dict[str, float]
 
 
-#: The Gram matrix, its weighted copy, and the eigendecomposition's workspace.
-_GRAM_COPIES = 5
+#: One more for the rows that early stopping keeps.
+_GRAM_COPIES = SPECTRUM_COPIES + 1
 
 
 class Study(NamedTuple):

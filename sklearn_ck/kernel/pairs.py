@@ -18,6 +18,9 @@ from .recursion import Nodes, input_nodes
 #: A kernel's slope at ρ is at most 1/(1 − |ρ|), so rounding in ρ is harmless farther from ±1.
 NEAR = 1e-3
 
+#: The compiled `pixel_gaps` is unrolled for this many channels, and checks no bounds.
+_PIXEL_CHANNELS = 4
+
 #: A smaller gap between unit vectors is the embedding's own rounding: the vectors are equal.
 _ROUNDING = 1e-30
 
@@ -75,7 +78,7 @@ def squared_norms(x: Spheres) -> Array:
 
 def gaps_below(x: Spheres, y: Spheres, near: float, loops: Loops = plain) -> Array:
     """Return 1 − ρ in shape (nodes, pairs), taken from ‖x − y‖²/2 where it is under `near`."""
-    pixels = not isinstance(x.blocks, list) and x.blocks.shape[2] <= 4
+    pixels = not isinstance(x.blocks, list) and x.blocks.shape[2] <= _PIXEL_CHANNELS
     if pixels and (near or loops is not plain):  # Many are equal, and differences are cheap.
         return loops.pixel_gaps(x.blocks, y.blocks, _ROUNDING)
     rho = inner_products(x, y)

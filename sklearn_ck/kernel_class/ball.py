@@ -18,8 +18,17 @@ from .._base.types import Array
 from ..losses import Loss, ProximalLoss
 from .spectrum import Spectrum, weighted
 
-_CHECK_EVERY = 10
-_RELAXATION = 1.7
+_CHECK_EVERY = 10  # A certificate costs about as much as a step.
+_RELAXATION = 1.7  # Boyd et al. 2011, section 3.4.3, find 1.5 to 1.8 fastest.
+
+#: A matched norm's loss is found to this share of its room, and no finer than this of the zero
+#: function's loss. Losses within the last share of each other differ by rounding.
+_PRECISION, _FINEST, _ROUNDING = 1e-3, 1e-7, 1e-12
+
+#: A larger norm needs eigenvalues that float64 does not resolve, so it counts as infinite.
+_LARGEST_NORM = 1e8
+
+_NEWTON_STEPS = 100  # Only a safeguard.
 
 
 @dataclass(frozen=True)
@@ -69,14 +78,14 @@ class Ball:
         """
         zero = np.zeros_like(self._targets)
         loss = self._mean(zero)
-        if loss <= target + 1e-12 * loss:
+        if loss <= target + _ROUNDING * loss:
             return 0.0
-        slack = max(1e-3 * min(target, loss - target), 1e-7 * loss)
+        slack = max(_PRECISION * min(target, loss - target), _FINEST * loss)
         bound, floor = 0.0, self._floor(zero, self._loss.gradient(zero, self._targets))
-        for _ in range(100):
+        for _ in range(_NEWTON_STEPS):
             if floor.at(bound) <= target:  # The solver's precision is spent.
                 break
-            if floor.slope * 1e8 < floor.offset - target:
+            if floor.slope * _LARGEST_NORM < floor.offset - target:
                 return math.inf
             bound = (floor.offset - target) / floor.slope
             _, loss, floor, _ = self._minimise(bound, slack, max_iter, target)
@@ -124,7 +133,9 @@ class Ball:
         """Return the v in the ball with Φv nearest to `scores`, and the multiplier of its bound."""
         pulled = self._pull(scores)
         squares, penalty = np.einsum("ij,ij->i", pulled, pulled)[:, None], 0.0
-        for _ in range(100):  # Newton's method on 1/‖v‖, which is concave in the multiplier.
+        for _ in range(
+            _NEWTON_STEPS
+        ):  # Newton's method on 1/‖v‖, which is concave in the multiplier.
             shifted = self._values + penalty
             terms = squares / shifted**2
             norm = math.sqrt(terms.sum())

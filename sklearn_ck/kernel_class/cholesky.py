@@ -6,6 +6,12 @@ from scipy import linalg
 from .._base.memory import slices
 from .._base.types import Array
 
+#: The jitters to try, as shares of the mean diagonal. A matrix that needs more is indefinite.
+_JITTERS = 0.0, 1e-10, 1e-8, 1e-6
+
+#: A squared pivot under this share of its diagonal entry is rounding alone.
+_LEAST_PIVOT = 1e-13
+
 
 def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
     """Factor matrix + (shift + jitter)·I in place. Return L in the lower triangle, and the jitter.
@@ -14,10 +20,10 @@ def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
     """
     matrix, diagonal = matrix.T, matrix.diagonal().copy()
     scale = float(np.abs(diagonal).mean()) or 1.0
-    for jitter in (0.0, 1e-10 * scale, 1e-8 * scale, 1e-6 * scale):
+    for jitter in (share * scale for share in _JITTERS):
         np.fill_diagonal(matrix, diagonal + shift + jitter)
         matrix, info = linalg.lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-        if info == 0 and (matrix.diagonal() ** 2 > 1e-13 * diagonal).all():
+        if info == 0 and (matrix.diagonal() ** 2 > _LEAST_PIVOT * diagonal).all():
             return matrix, jitter
         _mirror(matrix)
     raise ValueError("The kernel is not positive semidefinite: pass another, or a larger alpha.")

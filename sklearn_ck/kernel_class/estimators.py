@@ -22,6 +22,7 @@ from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, SquaredError, mak
 from .ball import Ball, Solution
 from .expansion import KernelExpansion, check_kernel, full_gram
 from .online import projected_sgd
+from .spectrum import SPECTRUM_COPIES
 from .squared_ball import solve_by_factors
 
 TOL = 1e-4
@@ -54,7 +55,8 @@ class _KernelClass(KernelExpansion):
         targets = code.encode(y[rows])
         if np.abs(targets).max() > 1e100:
             raise ValueError("The loss overflows on targets this large: pass normalize_y=True.")
-        problem = full_gram(operator_of(kernel), X[rows], 4 if exact else 1), weights[rows], targets
+        gram = full_gram(operator_of(kernel), X[rows], SPECTRUM_COPIES if exact else 1)
+        problem = gram, weights[rows], targets
         if exact:
             quick = solve_by_factors(*problem, bound) if isinstance(loss, SquaredError) else None
             solution = quick or Ball(*problem, loss).solve(bound, tol, max_iter)

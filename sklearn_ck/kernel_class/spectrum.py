@@ -19,6 +19,12 @@ _THREADED_ROWS = 1500
 #: The fastest driver needs a workspace of 1 + 6n + 2n² numbers, which LAPACK counts in 32 bits.
 _EVD_ROWS = 32_766
 
+#: Not even float32 rounding gives a negative eigenvalue of this share of the largest.
+_INDEFINITE = 1e-6
+
+#: The matrix, its weighted copy, and the fastest driver's workspace of two more.
+SPECTRUM_COPIES = 4
+
 
 def threads_for(n_rows: int) -> AbstractContextManager[Any]:
     """Return the context in which to factor a matrix of that size."""
@@ -39,7 +45,7 @@ class Spectrum(NamedTuple):
             values, vectors = linalg.eigh(
                 matrix.T, overwrite_a=True, check_finite=False, driver=driver
             )
-        if values[0] < -1e-6 * abs(values[-1]):
+        if values[0] < -_INDEFINITE * abs(values[-1]):
             raise ValueError(
                 f"The kernel is not positive semidefinite: its Gram matrix has the eigenvalue "
                 f"{values[0]:.3g}. Pass another kernel."

@@ -8,13 +8,13 @@ from .._base.checks import check_int, invalid, is_auto, one_or_each
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Dense, Layer
 
+#: Algorithm 1 hardly moves a dense layer that reads the inputs, so under "auto" that is wide enough
+#: to lose little of them. The layers that learn are narrow, which is faster.
+_WIDE, _NARROW, _CHANNELS = 768, 64, 32
+
 
 def layer_widths(architecture: Architecture, width: Any) -> tuple[Any, ...]:
-    """Return the width of each layer.
-
-    Algorithm 1 hardly moves a dense layer that reads the inputs, so under "auto" that is wide
-    enough to lose little of them. The layers that learn are narrow, which is faster.
-    """
+    """Return the width of each layer."""
     layers = architecture.wiring.layers
     if is_auto(width):
         automatic: list[int] = []
@@ -44,8 +44,8 @@ def automatic_parametrization(architecture: Architecture, n_features: int) -> st
 
 def _automatic_width(layer: Layer) -> int:
     if not isinstance(layer, Dense):
-        return 32
-    return 768 if all(source.group == INPUTS for source in layer.sources) else 64
+        return _CHANNELS
+    return _WIDE if all(source.group == INPUTS for source in layer.sources) else _NARROW
 
 
 def _width(value: Any) -> float:

@@ -22,7 +22,7 @@ from .._base.values import as_numbers
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel
 from ..kernel.operator import Operator, operator_of
 from ..kernel_class.expansion import check_kernel, full_gram
-from ..kernel_class.spectrum import Spectrum
+from ..kernel_class.spectrum import SPECTRUM_COPIES, Spectrum
 
 #: Test rows are taken in blocks of this many numbers.
 _BLOCK = 2**22
@@ -102,7 +102,7 @@ def dynamics(
     check_same_columns(X, X_test)
     (n, m), targets = (rows.shape[0], new.shape[0]), check_targets(y, rows.shape[0])
     require_gram_result(2 * len(times), m * targets[0].size, "Pass fewer steps or test rows.")
-    spectrum = Spectrum.of(full_gram(operator, rows, copies=4))
+    spectrum = Spectrum.of(full_gram(operator, rows, SPECTRUM_COPIES))
     if rate * (top := spectrum.values[-1, 0]) >= n:
         raise invalid("learning_rate", rate, f"less than the largest stable rate, {n / top:.6g}")
     filters = [_filter(spectrum, 2 * rate / n, t) for t in times]

@@ -31,6 +31,9 @@ from .temperature import fit_sharpness
 #: The best alpha is a ratio of noise to signal, which hardly depends on their number.
 _VALIDATED_ROWS = 1500, 3000
 
+#: The sample's Gram matrix takes this share of the budget, since about five such are held.
+_SAMPLE_SHARE = 0.2
+
 #: With fewer distinct rows, "auto" learns no scales: it would learn their noise.
 _LEAST_TO_LEARN = 30
 
@@ -53,6 +56,7 @@ class Choices:
 
     def __init__(self, problem: Problem, request: Request, options: Options) -> None:
         self._problem, self._request, self._options = problem, request, options
+        self._affordable_rows = math.isqrt(options.numbers(_SAMPLE_SHARE))
         self.importances: Array | None = None
         #: The inverse temperature of the probabilities.
         self.sharpness = 1.0
@@ -85,11 +89,11 @@ class Choices:
     @cached_property
     def _validated_rows(self) -> int:
         size = int(np.clip(len(self._problem) // 4, *_VALIDATED_ROWS))
-        return min(size, math.isqrt(self._options.numbers(0.2)))
+        return min(size, self._affordable_rows)
 
     @cached_property
     def _observations(self) -> Observations:
-        size = min(self._validated_rows + scales.MAX_ROWS, math.isqrt(self._options.numbers(0.2)))
+        size = min(self._validated_rows + scales.MAX_ROWS, self._affordable_rows)
         return observe(self._problem, size, self._options.rng)
 
     def _fitted_kernel(self) -> Kernel:

@@ -18,7 +18,8 @@ from .problem import BUDGET_SHARE, AlphaChoice, Fit, Options, Problem, relative_
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
 _SQUARES_SHARE = 0.7  # Their share of the budget.
-_MAX_TASKS = 64
+_BLOCK_SHARE, _BLOCK_ROWS = 0.1, 8192  # A block of features: more rows are no faster.
+_MAX_TASKS = 64  # Each sends a landmark-by-landmark matrix back.
 
 #: A landmark is dropped if the others span all but this share of the kernel's diagonal.
 _INDEPENDENT = 1e-11
@@ -76,7 +77,7 @@ def solve_nystroem(problem: Problem, choose: AlphaChoice, options: Options) -> F
     """Solve (ΦᵀWΦ + αI)·v = ΦᵀW·y for the landmarks' features Φ, in one pass over the rows."""
     rows, approximation = approximate(problem, count_landmarks(len(problem), options), options.rng)
     alphas, factor = choose(replace(problem, operator=approximation).gram), approximation.factor
-    block = min(options.numbers(0.1) // (len(rows) + 1), 8192)
+    block = min(options.numbers(_BLOCK_SHARE) // (len(rows) + 1), _BLOCK_ROWS)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
     tasks = [(problem[part], block) for part in parts]
     normal, right = np.zeros_like(factor), np.zeros((len(rows), problem.targets.shape[1]))

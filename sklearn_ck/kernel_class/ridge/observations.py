@@ -36,7 +36,8 @@ _FULL = 0.25
 _NOISY = 0.01
 
 #: An observation with less than this share of a heavy one's weight would count in number alone.
-_NEGLIGIBLE = 1e-3
+#: Heavy is this quantile, which a few huge weights do not move.
+_NEGLIGIBLE, _HEAVY = 1e-3, 0.9
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def observe(problem: Problem, size: int, rng: np.random.RandomState) -> Observat
     # Where a row recurs with another target, only the targets' ties remain to be explained.
     ties = _discreteness(len(np.unique(sample.targets[:, 0])))
     recurrence = np.where(contested, ties, _fill(sample.X) if events.max() > 1 else 0)
-    heavy = np.quantile(sample.weights, 0.9, method="lower")
+    heavy = np.quantile(sample.weights, _HEAVY, method="lower")
     return Observations(sample, recurrence, events, rows)[sample.weights > _NEGLIGIBLE * heavy]
 
 

@@ -25,6 +25,9 @@ MAX_ROWS = 1000
 #: A skeleton of many nodes gets fewer rows: about this many nodes and pairs, and at least so many.
 _NODE_PAIRS, _LEAST_ROWS = 2e7, 100
 
+#: The dense sample's share of the budget, since it is held in about eight copies.
+_COPY_SHARE = 0.1
+
 #: A two-valued column's unit, as a share of its step. Its deviation would inflate a rare category.
 _STEP_SHARE = 0.7
 
@@ -60,13 +63,13 @@ def require_scales(architecture: Architecture) -> None:
 
 
 def affordable_rows(architecture: Architecture, n_features: int, options: Options) -> int:
-    """Return on how many rows to learn. They are held densely, in about eight copies."""
+    """Return on how many rows to learn."""
     wiring = architecture.wiring
     nodes = wiring.n_nodes if wiring.n_inputs > 1 else 1  # A chain is one table.
     if architecture.extensions:  # The gradient takes two Gram matrices for each feature.
         nodes = 2 * n_features * wiring.n_nodes
     by_time = max(math.isqrt(int(_NODE_PAIRS / nodes)), _LEAST_ROWS)
-    return max(min(MAX_ROWS, by_time, options.numbers(0.1) // n_features), 2)
+    return max(min(MAX_ROWS, by_time, options.numbers(_COPY_SHARE) // n_features), 2)
 
 
 def first_scales(architecture: Architecture, sample: Problem, columns: Columns) -> Array:

@@ -22,6 +22,9 @@ SOLVERS = {"exact": solve_exact, "iterative": solve_iterative, "nystroem": solve
 #: Beyond this many rows, sweeps of Gauss–Seidel are about as fast as Cholesky's method.
 _EXACT_ROWS = 10_000
 
+#: The share of the budget that "auto" gives a whole Gram matrix, which is factored in place.
+_EXACT_SHARE = 0.8
+
 #: The products of so many features cost as much as the rest of a kernel's entry.
 _FEATURES_PER_ENTRY = 300
 
@@ -43,7 +46,9 @@ def choose_solver(problem: Problem, options: Options) -> str:
     n, solver = len(problem), options.solver
     if solver == "auto":
         quick = n <= _EXACT_ROWS or is_costly(problem.operator, n * n)
-        solver = "exact" if quick and n <= math.isqrt(options.numbers(0.8)) else "iterative"
+        solver = (
+            "exact" if quick and n <= math.isqrt(options.numbers(_EXACT_SHARE)) else "iterative"
+        )
         if n * n * (1 + numbers_per_row(problem.X) / _FEATURES_PER_ENTRY) > _LONG_SWEEP:
             warnings.warn(
                 f"solver='auto' solves exactly, at a cost quadratic in the {n:,} rows, which may "

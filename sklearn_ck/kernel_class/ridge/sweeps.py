@@ -22,6 +22,12 @@ from ..cholesky import cholesky
 from ..spectrum import threads_for, weighted
 from .problem import Options, Problem, relative_norm
 
+#: Larger blocks need fewer sweeps, but their factors are cubic: so many, of at least so many rows.
+_BLOCKS, _LEAST_BLOCK = 4, 1024
+
+#: The budget's shares for each of the two blocks in use, and for those held for their transposes.
+_BLOCK_SHARE, _HELD_SHARE = 0.15, 0.7
+
 #: A block is solved in float32 if that leaves no more than this share of its residual.
 _LEFT_OVER = 0.01
 
@@ -37,8 +43,9 @@ def gauss_seidel(
 ) -> Iterator[tuple[Array, Array]]:
     """Yield the coefficients and the residual after each sweep, from those that are given."""
     n = len(problem)
-    n_blocks = -(-n // min(math.isqrt(options.numbers(0.15)), max(n // 4, 1024)))
-    room = (1 + single) * options.numbers(0.7) // (n // n_blocks + 1) ** 2
+    wanted = max(n // _BLOCKS, _LEAST_BLOCK)
+    n_blocks = -(-n // min(math.isqrt(options.numbers(_BLOCK_SHARE)), wanted))
+    room = (1 + single) * options.numbers(_HELD_SHARE) // (n // n_blocks + 1) ** 2
     sweep = _Sweep(problem, alpha, single, workers, room if workers.serial else 0)
     while True:
         blocks = [np.sort(b) for b in np.array_split(options.rng.permutation(n), n_blocks)]
