@@ -7,7 +7,7 @@ import numpy as np
 from .._base.checks import invalid
 from .._base.types import Array
 
-Columns = dict[str, Array]
+Results = dict[str, Array]
 
 _KERNEL, _NETWORK = "#0072B2", "#D55E00"  # Distinct under colour blindness too.
 _MARKERS = "osD^vP*X"
@@ -16,7 +16,7 @@ _MARKERS = "osD^vP*X"
 _TEXT_HEIGHT = 0.045
 
 
-def plot_comparison(results: Columns, loss: str, scoring: str, ax: Any) -> Array:
+def plot_comparison(results: Results, loss: str, scoring: str, ax: Any) -> Array:
     """Draw both panels, and return their axes."""
     axes, (networks, balls) = _two_axes(ax), _sides(results)
     _draw_losses(axes[0], networks, balls, loss)
@@ -24,7 +24,7 @@ def plot_comparison(results: Columns, loss: str, scoring: str, ax: Any) -> Array
     return axes
 
 
-def plot_training(results: Columns, curves: dict[str, Columns], loss: str, ax: Any) -> Any:
+def plot_training(results: Results, curves: dict[str, Results], loss: str, ax: Any) -> Any:
     """Draw the mean curves over the folds that are still running, and return the axes."""
     if ax is None:
         ax = _new_axes(1, 7)
@@ -80,7 +80,7 @@ def _two_axes(ax: Any) -> Array:
     return axes
 
 
-def _sides(results: Columns) -> list[Columns]:
+def _sides(results: Results) -> list[Results]:
     """Return the networks' rows by width, and the balls' by bound."""
     sides = []
     for model, key in (("network", "width"), ("kernel_class", "norm_bound")):
@@ -90,7 +90,7 @@ def _sides(results: Columns) -> list[Columns]:
     return sides
 
 
-def _colours(networks: Columns) -> list[Any]:
+def _colours(networks: Results) -> list[Any]:
     """Return shades that darken with the width, down to black for infinity."""
     from matplotlib import colormaps
 
@@ -98,7 +98,7 @@ def _colours(networks: Columns) -> list[Any]:
     return [*shades, *["black"] * (len(networks["width"]) - len(shades))]
 
 
-def _draw_losses(ax: Any, networks: Columns, balls: Columns, loss: str) -> None:
+def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str) -> None:
     bounds, mean, std = balls["norm_bound"], balls["mean_train_loss"], balls["std_train_loss"]
     norms, train, test = (
         networks[f"mean_{k}"] for k in ("matched_norm", "train_loss", "test_loss")
@@ -125,7 +125,7 @@ def _draw_losses(ax: Any, networks: Columns, balls: Columns, loss: str) -> None:
     _legend(ax, entries)
 
 
-def _draw_scores(ax: Any, networks: Columns, balls: Columns, scoring: str) -> None:
+def _draw_scores(ax: Any, networks: Results, balls: Results, scoring: str) -> None:
     best = balls["mean_test_score"].argmax()
     mean, std = balls["mean_test_score"][best], balls["std_test_score"][best]
     label = f"kernel class at its best, {balls['label'][best]}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.state import State, Versioned
 from .._base.types import Array
-from .plots import Columns, plot_comparison, plot_training
+from .plots import Results, plot_comparison, plot_training
 from .tables import as_html, as_text
 
 METRICS = ("train_loss", "test_loss", "test_score", "fit_time", "gap", "matched_norm")
@@ -45,11 +45,11 @@ class Comparison(Versioned):
 
     def __init__(
         self,
-        results: Columns,
+        results: Results,
         loss: str,
         scoring: str,
         *,
-        curves: dict[str, Columns] | None = None,
+        curves: dict[str, Results] | None = None,
     ) -> None:
         self.results, self.loss, self.scoring = _labelled(results), loss, scoring
         self.curves = curves or {}
@@ -127,7 +127,7 @@ class Comparison(Versioned):
 
 def summarise(
     widths: list[tuple[Any, ...]], bounds: list[float], folds: list[list[dict[str, float]]]
-) -> Columns:
+) -> Results:
     """Return the columns of `Comparison.results`, from each fold's rows."""
     results = {
         "model": np.array(["network"] * len(widths) + ["kernel_class"] * len(bounds)),
@@ -145,7 +145,7 @@ def summarise(
     return results
 
 
-def _labelled(results: Columns) -> Columns:
+def _labelled(results: Results) -> Results:
     """Return the results with labels. Without them, only each network's largest width is known."""
     if "label" in results:
         return results

@@ -24,6 +24,7 @@ from .._base.types import Array, Matrix
 from ..kernel.cost import warn_if_long
 from ..kernel.kernels import ConjugateKernel
 from ..kernel.operator import operator_of
+from ..kernel_class.spectrum import weighted
 from ..skeleton.architecture import Architecture
 from .network import Network
 from .parameters import FlatParameters, Gradient, Parameters, Slot
@@ -106,7 +107,7 @@ class Limit(Network):
         else:
             gram = self._operator.gram(X[rows])
         with one_blas_thread():
-            return linalg.eigvalsh(gram * np.sqrt(np.outer(shares, shares)))
+            return linalg.eigvalsh(weighted(gram, shares))
 
     def curvature(self, squared_norm: float, zero_prediction: bool) -> float:
         return 1.0

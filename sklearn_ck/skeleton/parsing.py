@@ -12,7 +12,7 @@ from .layers import INPUTS, Dense, Source
 MAX_NODES = 1_000_000
 
 Graph = dict[str, tuple[Activation | None, list[int | str]]]
-Columns = tuple[tuple[int, ...], ...]
+InputBlocks = tuple[tuple[int, ...], ...]
 
 
 def check_node_count(count: int, kind: str) -> None:
@@ -76,7 +76,7 @@ def wire(graph: Graph) -> tuple[int, tuple[Dense, ...], tuple[int, ...]]:
     return n_inputs, layers, order
 
 
-def read_columns(columns: Any, n_inputs: int) -> Columns | None:
+def read_columns(columns: Any, n_inputs: int) -> InputBlocks | None:
     """Return the columns of each input node, if they are given."""
     if columns is None:
         return None

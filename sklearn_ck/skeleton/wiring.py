@@ -10,7 +10,7 @@ from functools import cached_property
 from .._base.checks import invalid
 from .layers import INPUTS, Conv, Layer
 from .operations import Operation, Pool
-from .parsing import Columns, check_node_count
+from .parsing import InputBlocks, check_node_count
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Wiring:
     """A grid of input nodes, and the layers and operations on it."""
 
     grid: tuple[int, ...]
-    columns: Columns | None = None
+    columns: InputBlocks | None = None
     layers: tuple[Layer, ...] = ()
     #: The layers' numbers, each after those that it reads. The last is the output.
     order: tuple[int, ...] = field(default=(), compare=False)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .._base.checks import check_bool, invalid
+from .._base.checks import invalid
 from ..losses import make_loss
 from ..network.classifier import SkeletonNetClassifier
 from ..network.inspection import is_multilabel
@@ -35,22 +35,21 @@ def is_relu(architecture: Architecture) -> bool:
 
 def covering_theorem(network: Any, architecture: Architecture, k: int | None) -> tuple[int, float]:
     """Return the theorem that covers a network, and the L by which to rescale its loss."""
-    relu, loss = is_relu(architecture), Settings.of(network).loss
-    if loss == "squared_error":
+    relu, settings = is_relu(architecture), Settings.of(network)
+    if (loss := settings.loss) == "squared_error":
         raise invalid("loss", loss, "another: the theorems assume a Lipschitz loss")
-    settings = Settings.of(network)
     paper = {"parametrization": "paper", "solver": "sgd", "momentum": 0, "weight_decay": 0}
     for name, value in paper.items():
         if getattr(settings, name) not in (value, None):  # None is "auto".
             raise invalid(
                 name, getattr(network, name), f"{value!r}: the theorems are about Algorithm 1"
             )
-    if network.norm_penalty != 0:
+    if settings.norm_penalty != 0:
         raise invalid("norm_penalty", network.norm_penalty, "0: the theorems assume no penalty")
     if getattr(network, "class_weight", None) is not None:
         raise invalid("class_weight", network.class_weight, "None: the theorems assume no weights")
     one_label = isinstance(network, SkeletonNetClassifier) and not is_multilabel(network)
-    if check_bool("zero_prediction_layer", network.zero_prediction_layer):
+    if settings.zero_prediction_layer:
         multiclass = one_label and (k or 2) > 2
         n_outputs = k if k and multiclass else getattr(network, "n_outputs_", 1)
         return 2 if relu else 1, make_loss(loss, multiclass).lipschitz(n_outputs)

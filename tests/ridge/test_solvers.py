@@ -22,7 +22,7 @@ from sklearn_ck import (
     KernelClassRegressor,
     NeuralTangentKernel,
 )
-from sklearn_ck.kernel_class.ridge import gradients, iterative, posterior
+from sklearn_ck.kernel_class.ridge import conjugate_gradients, iterative, posterior
 
 from ..helpers import peak_bytes, rows, task
 
@@ -177,7 +177,7 @@ def test_gradients_go_first_on_few_features_and_sweeps_finish(d, alpha, methods,
         return lambda *arguments: (used.append(letter) or state for state in method(*arguments))
 
     if methods == "GS":
-        monkeypatch.setattr(gradients, "_MOST_MISSED", np.inf)
+        monkeypatch.setattr(conjugate_gradients, "_MOST_MISSED", np.inf)
     for letter, name in zip("GS", ["conjugate_gradients", "gauss_seidel"], strict=True):
         monkeypatch.setattr(iterative, name, noting(letter, getattr(iterative, name)))
     model = ConjugateRidge(ConjugateKernel(), alpha, solver="iterative", tol=1e-6)

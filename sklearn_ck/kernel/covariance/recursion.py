@@ -28,13 +28,13 @@ from .plan import Band, Segment
 from .steps import Step
 
 #: C, and N for the tangent kernel; or Z and T.
-State = list[Array]
+Covariances = list[Array]
 
 #: For each step that needs them, √Z(p, p) in the shape (height, width, rows).
 Deviations = dict[int, Array]
 
 #: Maps a band of each axis to the state at a segment's source.
-Source = Callable[[Band, Band], State]
+Reader = Callable[[Band, Band], Covariances]
 
 
 class Recursion:
@@ -52,7 +52,7 @@ class Recursion:
         self._left, self._right = left, right
         self._per_lane: dict[int, tuple[Array, Array]] = {}
 
-    def run(self, segments: list[Segment], source: Source, n_states: int) -> State:
+    def run(self, segments: list[Segment], source: Reader, n_states: int) -> Covariances:
         """Return the state at the output, and note in `left` any deviations that it lacks."""
         for segment in segments:
             if segment.diagonal:
@@ -74,7 +74,9 @@ class Recursion:
             return x, x
         return np.repeat(x, self._lanes[1], axis=-1), np.tile(y, self._lanes[0])
 
-    def _run_block(self, segment: Segment, source: Source, rows: Band, columns: Band) -> State:
+    def _run_block(
+        self, segment: Segment, source: Reader, rows: Band, columns: Band
+    ) -> Covariances:
         state = source(rows, columns)
         values = {segment.source: (state, state)}
         for k, step in segment.steps.items():
@@ -93,13 +95,13 @@ class Recursion:
     def _linear(
         self,
         step: Step,
-        values: dict[int, tuple[State, State]],
+        values: dict[int, tuple[Covariances, Covariances]],
         row_maps: list[Array],
         column_maps: list[Array],
         places: Places,
-    ) -> State:
+    ) -> Covariances:
         beta = 0.0 if step.layer is None else self._architecture.biases[step.layer]
-        state: State = []
+        state: Covariances = []
         for term, A, B in zip(step.terms, row_maps, column_maps, strict=True):
             before, after = values[term.reads]
             read, weight = (before, term.share) if term.skip else (after, term.share * (1 - beta))
@@ -112,7 +114,7 @@ class Recursion:
                 part += bias
         return state
 
-    def _nonlinear(self, k: int, step: Step, state: State, places: Places) -> State:
+    def _nonlinear(self, k: int, step: Step, state: Covariances, places: Places) -> Covariances:
         left = self._left[k]
         right = left if self._right is None else self._right[k]
         sigma = None if step.layer is None else self._architecture.sigmas[step.layer]
@@ -133,5 +135,5 @@ class Recursion:
         return [np.ascontiguousarray(part).reshape(state[0].shape) for part in result]
 
 
-def _read(stored: State, rows: Band, columns: Band) -> State:
+def _read(stored: Covariances, rows: Band, columns: Band) -> Covariances:
     return [part[rows.reads[:, None], columns.reads] for part in stored]

@@ -17,7 +17,7 @@ from ...skeleton.layers import INPUTS
 from ..loops import Places, loops_for
 from ..pairs import Spheres, inner_products, squared_norms
 from .plan import BLOCK, FEATURES_REMEDY, Band, Segment, plan_segments
-from .recursion import Deviations, Recursion, State
+from .recursion import Covariances, Deviations, Recursion
 from .steps import as_rectangle
 
 #: The numbers in one of a block's arrays, and in all that a thread keeps between blocks.
@@ -91,7 +91,7 @@ class CovarianceTiles:
         run_in_threads(work, list(slices(len(rows), self.n_pairs)))
         return result
 
-    def _run(self, x: Rows, y: Rows | None, segments: list[Segment], n_states: int) -> State:
+    def _run(self, x: Rows, y: Rows | None, segments: list[Segment], n_states: int) -> Covariances:
         lanes, right = (len(x), 1 if y is None else len(y)), None if y is None else y.deviations
         recursion = Recursion(self._architecture, self._loops, lanes, x.deviations, right)
         if pooled := self._architecture.wiring.pooled:
@@ -100,7 +100,7 @@ class CovarianceTiles:
             products = squared_norms(x.nodes) if y is None else inner_products(x.nodes, y.nodes)
             products = products.reshape(*self._grid, -1)
 
-        def inputs(rows: Band, columns: Band) -> State:
+        def inputs(rows: Band, columns: Band) -> Covariances:
             at = Places(*rows.pairs[INPUTS], *columns.pairs[INPUTS])
             C = (
                 self._loops.pixel_products(*pixels, at)

@@ -18,7 +18,7 @@ from ..._base.parallel import Workers
 from ..._base.types import Array
 from ...kernel.operator import Operator
 from .blocks import is_costly
-from .gradients import conjugate_gradients
+from .conjugate_gradients import conjugate_gradients
 from .problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 from .sweeps import gauss_seidel
 

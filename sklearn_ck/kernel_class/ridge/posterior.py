@@ -7,13 +7,14 @@ from ..._base.memory import require_gram_result, slices
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
 from ..cholesky import cholesky
-from .problem import weighted_system
+from ..spectrum import weighted
 
 
 def posterior_factor(operator: Operator, X_fit: Matrix, weights: Array, alpha: float) -> Array:
     """Return the Cholesky factor of √W·K·√W + αI."""
     require_gram_result(len(weights), len(weights), "Fit on fewer rows, or with one alpha.")
-    return cholesky(weighted_system(operator, X_fit, weights), alpha)[0]
+    gram = operator.gram(X_fit)
+    return cholesky(weighted(gram, weights, out=gram), alpha)[0]
 
 
 def posterior_variance(

@@ -11,7 +11,6 @@ import numpy as np
 from ..._base.inputs import row_keys
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ..spectrum import weighted
 
 #: The budget is at most this share of the free memory. The rest is for tiles and fragmentation.
 BUDGET_SHARE = 0.7
@@ -118,12 +117,6 @@ def solve_by_alpha(solve: Callable[[Problem, float], Fit], problem: Problem, alp
         coef[:, outputs], used[outputs], omitted[outputs] = fit.coef, fit.alphas, fit.omitted
         residual, n_iter = max(residual, fit.residual), max(n_iter, fit.n_iter)
     return Fit(np.arange(len(problem)), coef, used, residual, n_iter, omitted)
-
-
-def weighted_system(operator: Operator, X: Matrix, weights: Array) -> Array:
-    """Return √W·K·√W."""
-    matrix = operator.gram(X)
-    return weighted(matrix, weights, out=matrix)
 
 
 def relative_norm(residual: Array, right: Array) -> float:
