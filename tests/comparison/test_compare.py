@@ -129,6 +129,8 @@ AS_CROSS_VAL_SCORE = {
 
 @pytest.mark.parametrize("name", AS_CROSS_VAL_SCORE)
 def test_it_takes_what_cross_val_score_takes(name):
+    if name == "Arrow":  # Before that release, cross_val_score does not take it.
+        pytest.importorskip("sklearn", minversion="1.7")
     model, X, y, cv = AS_CROSS_VAL_SCORE[name]
     shared = {"cv": cv, "scoring": "neg_log_loss"}
     results = compare(model, X, y, widths=["auto"], norm_bounds=[3], **shared).results
