@@ -11,6 +11,7 @@ from .._base.memory import slices
 from .._base.types import Array
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS
+from .loops import loops_for
 from .pairs import NEAR, Spheres, exact_inputs, gaps_below
 from .plan import table_cost, tabulate
 from .recursion import Nodes, add_bias, input_nodes, walk
@@ -47,14 +48,14 @@ class DerivativeTiles:
         tabular = wiring.n_inputs == 1 and len(groups) <= _TABULATED_GROUPS
         if tabular and n_pairs * wiring.n_nodes >= table_cost(wiring.n_nodes):
             self._table = _table(replace(architecture, length_scale=()), tangent, groups)
-            self.n_pairs = 2**15
+            self.n_pairs, self._loops = 2**15, loops_for(n_pairs)
 
-    def __call__(self, x: Spheres, y: Spheres) -> Derivatives:
-        below = gaps_below(x, y, NEAR)
+    def __call__(self, x: Spheres, y: Spheres, near: float = NEAR) -> Derivatives:
+        below = gaps_below(x, y, near)
         if self._table is None:
             rows = self._directly(exact_inputs(x, y, below, self._tangent))
         else:
-            rows = np.concatenate(list(self._table(below).values()))
+            rows = np.concatenate(list(self._table(below, self._loops).values()))
             if (far := np.flatnonzero(below[0] > 2 - NEAR)).size:  # The table has lost 1 + ρ.
                 rows[:, far] = self._directly(exact_inputs(x, y, below, self._tangent, far))
         return Derivatives(below, *np.split(rows, [1, 1 + len(self._groups)]))

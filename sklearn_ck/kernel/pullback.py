@@ -14,6 +14,10 @@ from .pairs import Spheres
 #: An optimiser asks about this many times, and so repays a table sooner.
 _CALLS = 25
 
+#: Above this, an inner product gives 1 − ρ to ten digits, which is plenty for an optimiser. Once
+#: few features matter, many pairs are nearer than a Gram matrix's threshold.
+_NEAR = 1e-6
+
 
 def pull_back(architecture: Architecture, tangent: bool, X: Matrix, by_entry: Array) -> Array:
     """Return ∂/∂log ℓ of Σ G∘K(X, X), for the symmetric G = `by_entry`.
@@ -43,7 +47,7 @@ def pull_back(architecture: Architecture, tangent: bool, X: Matrix, by_entry: Ar
 
     def add(total: Array, tile: Tile) -> None:
         i, k = tile
-        found = derivatives(spheres[i], spheres[k])
+        found = derivatives(spheres[i], spheres[k], _NEAR)
         shape = (-1, *by_entry[tile].shape)
         M, below = found.by_input.reshape(shape) * by_entry[tile], found.below.reshape(shape)
         for nodes, places, p, s in stacks:
