@@ -37,7 +37,7 @@ def solve_by_factors(gram: Array, weights: Array, targets: Array, bound: float) 
     weights = weights / weights.sum()
     system, roots = weighted(gram, weights), np.sqrt(weights)[:, None]
     diagonal, right = system.diagonal().copy(), roots * targets
-    low, high = _LEAST_MULTIPLIER * diagonal.sum(), np.vdot(right, right) / 4 / bound / bound
+    low, high = _LEAST_MULTIPLIER * diagonal.sum(), np.square(right).sum() / 4 / bound / bound
     if not 0 < low < high < math.inf:
         return None
     multiplier, least = math.sqrt(low) * math.sqrt(high), low
@@ -47,8 +47,9 @@ def solve_by_factors(gram: Array, weights: Array, targets: Array, bound: float) 
             u = linalg.cho_solve((factor, True), right, check_finite=False)
             further = linalg.cho_solve((factor, True), u, check_finite=False)
             restore(factor, diagonal)
-            fitted = system @ u
-        square, slope = np.vdot(u, fitted), multiplier * np.vdot(further, fitted)
+            # On NumPy's BLAS, its idle threads would spin against those of the next factor.
+            fitted = linalg.blas.dgemm(1.0, system.T, u)
+        square, slope = (u * fitted).sum(), multiplier * (further * fitted).sum()
         if jitter or not min(square, slope) > 0:
             return None
         excess = math.log(square) / 2 - math.log(bound)
