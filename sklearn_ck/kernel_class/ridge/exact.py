@@ -56,10 +56,5 @@ def _solve(system: Array, groups: Array, problem: Problem, alpha: float) -> Fit:
     coef = (u / merged.roots)[groups] * problem.weights[:, None]  # Equal rows share by weight.
     scatter = problem.weights @ np.square(problem.targets - merged.targets[groups])
     alpha += jitter
-    return Fit(
-        np.arange(len(problem)),
-        coef,
-        np.array(alpha),
-        residual,
-        omitted=scatter / (alpha or np.inf),
-    )
+    energy = (u * right).sum(axis=0) + scatter / (alpha or np.inf)
+    return Fit(np.arange(len(problem)), coef, np.array(alpha), energy, residual)

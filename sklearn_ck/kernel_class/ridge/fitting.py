@@ -46,8 +46,7 @@ def fit_ridge(
     choices = Choices(judged, request, options)
     problem = replace(standardised, operator=operator_of(choices.kernel))
     fit = SOLVERS[solver](problem, choices.alphas, options)
-    energy = np.einsum("ij,ij->j", fit.coef, problem.targets[fit.support]) + fit.omitted
-    amplitude = code.scale * np.sqrt(np.maximum(energy, 0) / len(problem))
+    amplitude = code.scale * np.sqrt(np.maximum(fit.energy, 0) / len(problem))
     fit = fit._replace(support=rows[fit.support], coef=code.scale * fit.coef)
     return Ridge(
         choices.kernel, solver, fit, code.mean, amplitude, choices.importances, choices.sharpness

@@ -58,7 +58,8 @@ def _solve(problem: Problem, alpha: float, options: Options) -> Fit:
             ConvergenceWarning,
             stacklevel=7,
         )
-    return Fit(np.arange(len(problem)), coef, np.array(alpha), error, n_iter)
+    energy = (coef * problem.targets).sum(axis=0)
+    return Fit(np.arange(len(problem)), coef, np.array(alpha), energy, error, n_iter)
 
 
 def _passes(

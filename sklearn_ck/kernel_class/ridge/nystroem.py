@@ -18,7 +18,7 @@ from .problem import BUDGET_SHARE, AlphaChoice, Fit, Options, Problem, relative_
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
 _SQUARES_SHARE = 0.7  # Their share of the budget.
-_BLOCK_SHARE, _BLOCK_ROWS = 0.1, 8192  # A block of features: more rows are no faster.
+_BLOCK_SHARE, _BLOCK_ROWS = 0.1, 8192  # A block of features: its share, and its most rows.
 _MAX_TASKS = 64  # Each sends a landmark-by-landmark matrix back.
 
 #: A landmark is dropped if the others span all but this share of the kernel's diagonal.
@@ -94,8 +94,7 @@ def solve_nystroem(problem: Problem, choose: AlphaChoice, options: Options) -> F
     # By Woodbury's identity, α·yᵀ(ΦΦᵀ + αW⁻¹)⁻¹y = yᵀWy − vᵀΦᵀWy.
     unexplained = problem.weights @ np.square(problem.targets) - (v * right).sum(axis=0)
     energy = unexplained / np.maximum(alphas, spectrum.noise_level)
-    omitted = energy - (coef * problem.targets[rows]).sum(axis=0)
-    return Fit(rows, coef, alphas, residual, omitted=omitted)
+    return Fit(rows, coef, alphas, energy, residual)
 
 
 def _normal_equations(

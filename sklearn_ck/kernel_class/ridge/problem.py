@@ -71,10 +71,10 @@ class Fit(NamedTuple):
     coef: Array
     #: One per output, with any jitter.
     alphas: Array
+    #: yᵀ(K + αW⁻¹)⁻¹y for each output.
+    energy: Array
     residual: float
     n_iter: int = 1
-    #: What yᵀ·coef lacks of yᵀ(K + αW⁻¹)⁻¹y, for each output, where rows were merged or left out.
-    omitted: Array | float = 0.0
 
 
 #: Returns the Gram matrix of some rows of a problem, in a fresh array.
@@ -105,7 +105,7 @@ class Options:
 
 def solve_by_alpha(solve: Callable[[Problem, float], Fit], problem: Problem, alphas: Array) -> Fit:
     """Solve once for each distinct alpha, and put the outputs together again."""
-    coef, used, omitted = (
+    coef, used, energy = (
         np.empty_like(problem.targets),
         np.empty_like(alphas),
         np.empty_like(alphas),
@@ -114,9 +114,9 @@ def solve_by_alpha(solve: Callable[[Problem, float], Fit], problem: Problem, alp
     for alpha in np.unique(alphas).tolist():
         outputs = alphas == alpha
         fit = solve(replace(problem, targets=problem.targets[:, outputs]), alpha)
-        coef[:, outputs], used[outputs], omitted[outputs] = fit.coef, fit.alphas, fit.omitted
+        coef[:, outputs], used[outputs], energy[outputs] = fit.coef, fit.alphas, fit.energy
         residual, n_iter = max(residual, fit.residual), max(n_iter, fit.n_iter)
-    return Fit(np.arange(len(problem)), coef, used, residual, n_iter, omitted)
+    return Fit(np.arange(len(problem)), coef, used, energy, residual, n_iter)
 
 
 def relative_norm(residual: Array, right: Array) -> float:
