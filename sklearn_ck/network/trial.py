@@ -127,10 +127,7 @@ class Trial:
         if sparse.issparse(self.X):
             sample = self._sample.with_rows(in_unit_range)
         else:
-            mean, spread, _ = describe(self.X, self._shares, self.X)
-            sample = self._sample.with_rows(
-                lambda X: (X - mean) / np.where(spread > 0, spread, np.inf)
-            )
+            sample = self._sample.with_rows(describe(self.X, self._shares, self.X).standardise)
         norm = typical_norm(sample.problem.X, self._shares)
         scale = Architecture.of(self._kernel).unit_length_scale(norm, self.X.shape[1])
         return clone(self._kernel).set_params(length_scale=scale), sample

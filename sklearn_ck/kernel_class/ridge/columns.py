@@ -29,6 +29,10 @@ class Columns(NamedTuple):
     #: The distance between its values if it has just two, and otherwise zero.
     step: Array
 
+    def standardise(self, X: Array) -> Array:
+        """Return the rows as a scaler would, with zeros in a constant column."""
+        return (X - self.mean) / np.where(self.spread > 0, self.spread, np.inf)
+
 
 def typical_norm(X: Matrix, weights: Array) -> float:
     """Return √(mean ‖x‖²) over the rows that are not wild, or 1 if all rows are zero."""

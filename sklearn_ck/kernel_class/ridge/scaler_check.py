@@ -29,14 +29,14 @@ def behind_a_scaler(whole: Problem, given: Observations) -> Observations | None:
         peaks = np.ravel(dense(abs(given.problem.X).max(axis=0)))
         unequal = peaks.any() and peaks.max() / _UNEQUAL**2 > np.median(peaks[peaks > 0])
         return given.with_rows(in_unit_range) if unequal else None
-    mean, spread, step = describe(whole.X, whole.weights, given.problem.X, wild=math.inf)
+    mean, spread, step = columns = describe(whole.X, whole.weights, given.problem.X, wild=math.inf)
     sizes, varies = np.maximum(spread, step), spread > 0  # A one-hot column is fine as it is.
     if not varies.any():
         return None
     sizes[~varies] = sizes.max()
     if spread.max() / _UNEQUAL <= sizes.min() and (np.abs(mean) / _OFF_CENTRE <= sizes).all():
         return None
-    return given.with_rows(lambda X: (X - mean) / np.where(varies, spread, np.inf))
+    return given.with_rows(columns.standardise)
 
 
 def warn_if_a_scaler_helps(
