@@ -194,7 +194,9 @@ def check_labels(y: Any, n_rows: int, *, multilabel: bool = True) -> Array:
     _require_given(y)
     labels = label_array(y, "y")
     require_finite(labels, "y")
-    labels = check_array(labels, ensure_2d=False, dtype=None, input_name="y")
+    labels = check_array(
+        labels, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y"
+    )
     if labels.ndim == 1 or labels.shape[1] == 1 or not multilabel:
         labels = column_or_1d(labels, warn=True)
     _require_length(labels, n_rows)
