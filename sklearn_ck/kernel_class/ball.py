@@ -19,7 +19,7 @@ from ..losses import Loss, ProximalLoss
 from .spectrum import Spectrum, weighted
 
 _CHECK_EVERY = 10  # A certificate costs about as much as a step.
-_RELAXATION = 1.7  # Boyd et al. 2011, section 3.4.3, find 1.5 to 1.8 fastest.
+_RELAXATION = 1.7  # ADMM converges for any below 2, and is usually faster above 1.
 
 #: A matched norm's loss is found to this share of its room, and no finer than this of the zero
 #: function's loss. Losses within the last share of each other differ by rounding.
@@ -133,9 +133,8 @@ class Ball:
         """Return the v in the ball with Φv nearest to `scores`, and the multiplier of its bound."""
         pulled = self._pull(scores)
         squares, penalty = np.einsum("ij,ij->i", pulled, pulled)[:, None], 0.0
-        for _ in range(
-            _NEWTON_STEPS
-        ):  # Newton's method on 1/‖v‖, which is concave in the multiplier.
+        # Newton's method on 1/‖v‖, which is concave in the multiplier.
+        for _ in range(_NEWTON_STEPS):
             shifted = self._values + penalty
             terms = squares / shifted**2
             norm = math.sqrt(terms.sum())

@@ -19,7 +19,7 @@ _THREADED_ROWS = 1500
 #: The fastest driver needs a workspace of 1 + 6n + 2n² numbers, which LAPACK counts in 32 bits.
 _EVD_ROWS = 32_766
 
-#: Not even float32 rounding gives a negative eigenvalue of this share of the largest.
+#: A negative eigenvalue past this share of the largest is too large to put down to rounding.
 _INDEFINITE = 1e-6
 
 #: The matrix, its weighted copy, and the fastest driver's workspace of two more.

@@ -14,7 +14,6 @@ from sklearn.preprocessing import normalize, scale
 from sklearn_ck import ConjugateKernel, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
 from sklearn_ck.network.trial import affordable
 from sklearn_ck.skeleton.architecture import Architecture
-from sklearn_ck.skeleton.embedding import Embedding
 
 from ..helpers import rows
 
@@ -158,7 +157,7 @@ def test_the_scaled_rival_sees_nodes_of_norm_one(embedding):
     architecture = Architecture.of(ConjugateKernel(embedding=embedding))
     x = np.full((1, 9), 2.0)
     scale = architecture.unit_length_scale(np.linalg.norm(x), 9)
-    embedded = Embedding(embedding, np.array([scale]), architecture.wiring, 9)(x)[0]
+    embedded = architecture.embedder(9)(x / scale)[0]
     # A node of norm 1 is itself, at 45° when lifted, and on the projection's equator.
     expected = 0.5 if embedding == "lift" else 1
     assert embedded[:9] @ embedded[:9] == pytest.approx(expected)

@@ -31,7 +31,7 @@ from .temperature import fit_sharpness
 #: The best alpha is a ratio of noise to signal, which hardly depends on their number.
 _VALIDATED_ROWS = 1500, 3000
 
-#: The sample's Gram matrix takes this share of the budget, since about five such are held.
+#: The sample's Gram matrix takes this share of the budget, to leave room for its spectrum.
 _SAMPLE_SHARE = 0.2
 
 #: With fewer distinct rows, "auto" learns no scales: it would learn their noise.

@@ -46,9 +46,8 @@ def choose_solver(problem: Problem, options: Options) -> str:
     n, solver = len(problem), options.solver
     if solver == "auto":
         quick = n <= _EXACT_ROWS or is_costly(problem.operator, n * n)
-        solver = (
-            "exact" if quick and n <= math.isqrt(options.numbers(_EXACT_SHARE)) else "iterative"
-        )
+        fits = n <= math.isqrt(options.numbers(_EXACT_SHARE))
+        solver = "exact" if quick and fits else "iterative"
         if n * n * (1 + numbers_per_row(problem.X) / _FEATURES_PER_ENTRY) > _LONG_SWEEP:
             warnings.warn(
                 f"solver='auto' solves exactly, at a cost quadratic in the {n:,} rows, which may "
