@@ -25,7 +25,7 @@ from sklearn_ck import ConjugateKernel, NeuralTangentKernel, Skeleton
 parser = command_line(__doc__)
 parser.add_argument("--neural-tangents", metavar="PYTHON", help="a Python that can import it")
 args = parser.parse_args()
-n, n_images, rounds = (120, 8, 1) if args.small else (4000, 500, 7)
+n, n_images, rounds = (120, 8, 1) if args.small else (4000, 500, 31)
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(2, n, 32))
 
