@@ -3,9 +3,9 @@
 import warnings
 
 from .._base.memory import require_gram_result
+from ..skeleton.activations.duals import PiecewiseLinearDual
+from ..skeleton.activations.nonlinearity import Nonlinearity
 from ..skeleton.architecture import Architecture
-from ..skeleton.duals import PiecewiseLinearDual
-from ..skeleton.nonlinearity import Nonlinearity
 from ..skeleton.operations import Pool
 from .covariance.plan import FEATURES_REMEDY
 from .loops import compiles

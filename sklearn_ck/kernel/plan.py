@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
+from ..skeleton.activations.nonlinearity import Nonlinearity
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Dense, Layer
-from ..skeleton.nonlinearity import Nonlinearity
 from .interpolant import N_NODES, Interpolant
 from .loops import Loops
 from .pairs import NEAR

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
+from ..skeleton.activations.nonlinearity import Nonlinearity
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS, Layer
-from ..skeleton.nonlinearity import Nonlinearity
 
 
 class Nodes(NamedTuple):

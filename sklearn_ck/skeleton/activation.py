@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from .._base.checks import check_choice, check_real, invalid, is_sequence
 from .._base.state import State, migrate, stamp
 from .._base.types import Array
-from .catalogue import SHAPES, leaky, user_shape
-from .duals import Function
-from .nonlinearity import Nonlinearity
+from .activations.catalogue import SHAPES, leaky, user_shape
+from .activations.duals import Function
+from .activations.nonlinearity import Nonlinearity
 
 
 class Activation:

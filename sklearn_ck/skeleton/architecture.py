@@ -11,9 +11,9 @@ import numpy as np
 
 from .._base.checks import check_choice, check_int, check_real, invalid, is_sequence, one_or_each
 from .activation import Activation, as_activation, nonlinearity
+from .activations.nonlinearity import Nonlinearity
 from .embedding import EMBEDDINGS, PER_FEATURE, Embedding
 from .graph import MAX_DEPTH, Skeleton
-from .nonlinearity import Nonlinearity
 from .wiring import Wiring
 
 ARGUMENTS = ("depth", "activation", "bias_fraction", "skeleton", "embedding", "length_scale")

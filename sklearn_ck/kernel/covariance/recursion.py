@@ -19,10 +19,10 @@ import numpy as np
 
 from ..._base.threads import checkpoint
 from ..._base.types import Array
+from ...skeleton.activations.duals import PiecewiseLinearDual
+from ...skeleton.activations.moments import correlation, moments
 from ...skeleton.architecture import Architecture
-from ...skeleton.duals import PiecewiseLinearDual
 from ...skeleton.layers import Conv
-from ...skeleton.moments import correlation, moments
 from ..loops import Loops, Places
 from .plan import Band, Segment
 from .steps import Step

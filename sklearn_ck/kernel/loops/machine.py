@@ -14,7 +14,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import hyp2f1
 
 from ..._base.types import Array
-from ...skeleton.moments import ROUNDING
+from ...skeleton.activations.moments import ROUNDING
 from .cells import FIRST, LAST, OFFSET, SHIFT
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._base.memory import slices
 from ..._base.types import Array, Matrix
+from ...skeleton.activations.moments import correlation
 from ...skeleton.layers import Layer
-from ...skeleton.moments import correlation
 from .cells import FIRST, OFFSET, SHIFT
 from .places import Places
 

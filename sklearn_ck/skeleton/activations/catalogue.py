@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from .._base.types import Array
+from ..._base.types import Array
 from . import closed_forms
 from .duals import Dual, Function, PiecewiseLinearDual, StepDual
 

@@ -15,9 +15,9 @@ from itertools import chain, islice
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from .._base.memory import slices
-from .._base.threads import checkpoint
-from .._base.types import Array
+from ..._base.memory import slices
+from ..._base.threads import checkpoint
+from ..._base.types import Array
 from .duals import StepDual, hermite_functions
 from .nonlinearity import Nonlinearity
 

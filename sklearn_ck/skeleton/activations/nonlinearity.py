@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from .._base.types import Array
+from ..._base.types import Array
 from .catalogue import Shape
 from .duals import Dual, SeriesDual, hermite_squares
 from .quadrature import IrregularFunctionError, QuadratureDual, gaussian_norm

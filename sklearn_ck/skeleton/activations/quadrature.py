@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
-from .._base.types import Array
+from ..._base.types import Array
 from .duals import REACH, Function, arccos
 
 _PANELS = np.array([0, 1.5, 3, 4.5, 6.5, 9, 12])

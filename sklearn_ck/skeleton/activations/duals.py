@@ -13,7 +13,7 @@ from typing import Protocol
 import numpy as np
 from numpy.polynomial.polynomial import polyder
 
-from .._base.types import Array
+from ..._base.types import Array
 
 Function = Callable[[Array], Array]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._base.types import Array
+from ..._base.types import Array
 
 ClosedForm = Callable[[Array, Array, Array], tuple[Array, Array]]
 
