@@ -35,4 +35,4 @@ def either_loops(request, monkeypatch):
         pytest.importorskip("numba")
     monkeypatch.setenv("SKLEARN_CK_COMPILED", str(int(request.param == "compiled")))
     monkeypatch.setattr(loops, "LEAST_COMPILED", 0)
-    assert (loops.loops_for(1) is loops.plain) == (request.param == "numpy")
+    assert (loops.loops_for(1) is loops.numpy_loops) == (request.param == "numpy")

@@ -14,8 +14,8 @@ from ..skeleton.architecture import Architecture
 from ..skeleton.embedding import Embedding
 from .cost import estimate_seconds, require_room_and_time, warn_if_long
 from .covariance.tiles import CovarianceTiles
-from .pairs import Spheres
-from .recursion import on_equal_rows
+from .spheres.pairs import Spheres
+from .spheres.recursion import on_equal_rows
 from .tiles import Tiles, choose_tiles
 
 Tile = tuple[slice, slice]

@@ -18,7 +18,7 @@ from ..skeleton.activation import Activation
 from ..skeleton.architecture import Architecture
 from ..skeleton.graph import Skeleton
 from ..skeleton.variances import standardised
-from .gradient import compute_gram_with_gradient
+from .gradients.entries import compute_gram_with_gradient
 from .gram import compute_diag, compute_gram
 from .hyperparameters import Tunable, tunables
 

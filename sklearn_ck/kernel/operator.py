@@ -21,8 +21,8 @@ from ..skeleton.architecture import Architecture
 from .cost import estimate_seconds, warn_if_long
 from .gram import compute_gram
 from .kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
-from .plan import is_steep
 from .product import compute_products
+from .spheres.plan import is_steep
 
 #: For others' kernels `matmul` holds a block of this many rows and columns: 75 MB.
 _BLOCK = 3072

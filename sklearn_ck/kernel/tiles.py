@@ -11,9 +11,9 @@ from ..skeleton.architecture import Architecture
 from ..skeleton.embedding import Embedding
 from .covariance.tiles import CovarianceTiles
 from .loops import Loops, loops_for
-from .pairs import NEAR, Spheres, distances, exact_inputs, gaps_below, inner_products
-from .plan import Plan, compile_plan, run_plan
-from .recursion import evaluate
+from .spheres.pairs import NEAR, Spheres, distances, exact_inputs, gaps_below, inner_products
+from .spheres.plan import Plan, compile_plan, run_plan
+from .spheres.recursion import evaluate
 
 
 class Tiles(NamedTuple):

@@ -22,7 +22,8 @@ from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_ck import ConjugateKernel, Skeleton
-from sklearn_ck.kernel import gram, plan
+from sklearn_ck.kernel import gram
+from sklearn_ck.kernel.spheres import plan
 
 from ..helpers import KERNELS, SKIPS, outputs, peak_bytes, rows
 

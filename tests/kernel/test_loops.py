@@ -26,7 +26,7 @@ import numpy as np
 from sklearn_ck import ConjugateKernel
 X = np.random.default_rng(0).normal(size=(2100, 3))
 def corner(_=None):
-    return ConjugateKernel()(X)[:3, :3], "sklearn_ck.kernel.loops.machine" in sys.modules
+    return ConjugateKernel()(X)[:3, :3], "sklearn_ck.kernel.loops.numba_loops" in sys.modules
 def check(found, compiled):
     assert found[1] == compiled and np.abs(found[0] - ConjugateKernel()(X[:3])).max() < 1e-12
 """
@@ -103,17 +103,17 @@ def test_workers_that_start_at_once_fill_a_cache_that_later_processes_load(tmp_p
         from joblib import Parallel, delayed
         for found in Parallel(2, batch_size=1)(delayed(corner)() for _ in range(2)):
             check(found, True)
-        from sklearn_ck.kernel.loops import machine
-        assert machine.bend.stats.cache_hits and not machine.bend.stats.cache_misses
+        from sklearn_ck.kernel.loops import numba_loops
+        assert numba_loops.bend.stats.cache_hits and not numba_loops.bend.stats.cache_misses
         """,
         NUMBA_CACHE_DIR=str(tmp_path),
     )
 
 
 def test_code_that_has_no_place_for_a_cache_is_compiled_all_the_same():
-    from sklearn_ck.kernel.loops import machine
+    from sklearn_ck.kernel.loops import numba_loops
 
-    assert machine._compiled(machine.types.float64)(eval("lambda x: 2 * x"))(1.5) == 3
+    assert numba_loops._compiled(numba_loops.types.float64)(eval("lambda x: 2 * x"))(1.5) == 3
 
 
 @pytest.mark.parametrize("n_warnings", [0, 1], ids=["absent", "broken"])

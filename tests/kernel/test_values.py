@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ck import ConjugateKernel, NeuralTangentKernel, Skeleton
-from sklearn_ck.kernel import plan
+from sklearn_ck.kernel.spheres import plan
 
 from ..helpers import KERNELS, rows
 from ..oracles import chain, gaussian_mean, kernel_entry, random_graph, unrolled

@@ -18,7 +18,7 @@ from sklearn_ck import (
     NeuralTangentKernel,
     Skeleton,
 )
-from sklearn_ck.kernel.pullback import pull_back
+from sklearn_ck.kernel.gradients.pullback import pull_back
 from sklearn_ck.kernel_class.ridge import criteria, scales
 from sklearn_ck.kernel_class.ridge.problem import Problem
 from sklearn_ck.losses import make_loss

@@ -15,7 +15,7 @@ from ...skeleton.architecture import Architecture
 from ...skeleton.embedding import Embedding
 from ...skeleton.layers import INPUTS
 from ..loops import Places, loops_for
-from ..pairs import Spheres, inner_products, squared_norms
+from ..spheres.pairs import Spheres, inner_products, squared_norms
 from .plan import BLOCK, FEATURES_REMEDY, Band, Segment, plan_segments
 from .recursion import Covariances, Deviations, Recursion
 from .steps import as_rectangle

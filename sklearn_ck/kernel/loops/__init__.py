@@ -8,12 +8,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-from . import plain
+from . import numpy_loops
 from .places import Places
 
 __all__ = ["Loops", "Places", "compiles", "loops_for"]
 
-#: A module with the functions of `plain`.
+#: A module with the functions of `numpy_loops`.
 Loops = ModuleType
 
 #: A job on fewer numbers takes NumPy some hundredths of a second, and importing numba far longer.
@@ -38,7 +38,7 @@ def compiles(n_entries: int) -> bool:
 def loops_for(n_entries: int) -> Loops:
     """Return the loops for a job on so many numbers."""
     if not compiles(n_entries):
-        return plain
+        return numpy_loops
     with _importing:
         return _compiled()
 
@@ -46,11 +46,11 @@ def loops_for(n_entries: int) -> Loops:
 @cache
 def _compiled() -> Loops:
     try:
-        return import_module(".compiled", __name__)
+        return import_module(".numba_wrappers", __name__)
     except Exception as error:  # A numba that does not suit this NumPy raises nearly anything.
         warnings.warn(
             f"numba is installed but does not work ({error!r}), so the kernels run in NumPy, which "
             "is slower: upgrade numba, or set SKLEARN_CK_COMPILED=0.",
             stacklevel=2,
         )
-        return plain
+        return numpy_loops

@@ -11,8 +11,8 @@ from tqdm.auto import tqdm
 from ..._base.checks import invalid
 from ..._base.threads import one_blas_thread
 from ..._base.types import Array
+from ...kernel.gradients.pullback import pull_back
 from ...kernel.gram import compute_gram
-from ...kernel.pullback import pull_back
 from ...skeleton.architecture import Architecture
 from ..cholesky import cholesky
 from .columns import Columns, typical_norm

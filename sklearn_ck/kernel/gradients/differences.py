@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .._base.types import Array, Matrix
-from ..skeleton.architecture import Architecture
+from ..._base.types import Array, Matrix
+from ...skeleton.architecture import Architecture
+from ..gram import compute_gram
 from .derivatives import BiasGroups
-from .gram import compute_gram
 
 #: The step in a logarithm. Its square, and rounding over it, both leave an error near 1e-10.
 _STEP = 1e-5

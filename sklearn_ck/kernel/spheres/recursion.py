@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.types import Array
-from ..skeleton.activations.nonlinearity import Nonlinearity
-from ..skeleton.architecture import Architecture
-from ..skeleton.layers import INPUTS, Layer
+from ..._base.types import Array
+from ...skeleton.activations.nonlinearity import Nonlinearity
+from ...skeleton.architecture import Architecture
+from ...skeleton.layers import INPUTS, Layer
 
 
 class Nodes(NamedTuple):

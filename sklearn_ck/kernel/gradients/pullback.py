@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .._base.inputs import dense
-from .._base.threads import run_in_threads
-from .._base.types import Array, Matrix
-from ..skeleton.architecture import Architecture
+from ..._base.inputs import dense
+from ..._base.threads import run_in_threads
+from ..._base.types import Array, Matrix
+from ...skeleton.architecture import Architecture
+from ..gram import Tile, cut_into_tiles
+from ..spheres.pairs import Spheres
 from .derivatives import DerivativeTiles
 from .differences import by_differences
-from .gram import Tile, cut_into_tiles
-from .pairs import Spheres
 
 #: An optimiser asks about this many times, and so repays a table sooner.
 _CALLS = 25

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from .._base.inputs import dense
-from .._base.memory import keep_freed_pages, require_memory
-from .._base.threads import run_in_threads
-from .._base.types import Array, Matrix
-from ..skeleton.architecture import Architecture
+from ..._base.inputs import dense
+from ..._base.memory import keep_freed_pages, require_memory
+from ..._base.threads import run_in_threads
+from ..._base.types import Array, Matrix
+from ...skeleton.architecture import Architecture
+from ..gram import Tile, compute_diag, compute_gram, cut_into_tiles, store
+from ..spheres.pairs import Spheres
 from .derivatives import BiasGroups, DerivativeTiles
 from .differences import by_differences
-from .gram import Tile, compute_diag, compute_gram, cut_into_tiles, store
-from .pairs import Spheres
 
 
 def compute_gram_with_gradient(

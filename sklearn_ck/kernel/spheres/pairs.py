@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from .._base.inputs import dense, numbers_per_row
-from .._base.memory import slices
-from .._base.types import Array, Matrix
-from ..skeleton.embedding import Embedding
-from .loops import Loops, plain
+from ..._base.inputs import dense, numbers_per_row
+from ..._base.memory import slices
+from ..._base.types import Array, Matrix
+from ...skeleton.embedding import Embedding
+from ..loops import Loops, numpy_loops
 from .recursion import Nodes, input_nodes
 
 #: A kernel's slope at ρ is at most 1/(1 − |ρ|), so rounding in ρ is harmless farther from ±1.
@@ -76,10 +76,10 @@ def squared_norms(x: Spheres) -> Array:
     return np.einsum("nij,nij->ni", x.blocks, x.blocks)
 
 
-def gaps_below(x: Spheres, y: Spheres, near: float, loops: Loops = plain) -> Array:
+def gaps_below(x: Spheres, y: Spheres, near: float, loops: Loops = numpy_loops) -> Array:
     """Return 1 − ρ in shape (nodes, pairs), taken from ‖x − y‖²/2 where it is under `near`."""
     pixels = not isinstance(x.blocks, list) and x.blocks.shape[2] <= _PIXEL_CHANNELS
-    if pixels and (near or loops is not plain):  # Many are equal, and differences are cheap.
+    if pixels and (near or loops is not numpy_loops):  # Many are equal, and differences are cheap.
         return loops.pixel_gaps(x.blocks, y.blocks, _ROUNDING)
     rho = inner_products(x, y)
     below = np.subtract(1, rho, out=rho if rho.dtype == np.float64 else None, dtype=np.float64)

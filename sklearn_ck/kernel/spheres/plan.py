@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.types import Array
-from ..skeleton.activations.nonlinearity import Nonlinearity
-from ..skeleton.architecture import Architecture
-from ..skeleton.layers import INPUTS, Dense, Layer
+from ..._base.types import Array
+from ...skeleton.activations.nonlinearity import Nonlinearity
+from ...skeleton.architecture import Architecture
+from ...skeleton.layers import INPUTS, Dense, Layer
+from ..loops import Loops
 from .interpolant import N_NODES, Interpolant
-from .loops import Loops
 from .pairs import NEAR
 from .recursion import Nodes, advance
 from .table import BREAK_EVEN, Functions, Table

@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.types import Array
-from .loops import Loops, plain
-from .loops.cells import EDGES
+from ..._base.types import Array
+from ..loops import Loops, numpy_loops
+from ..loops.cells import EDGES
 
 #: Maps (1 − ρ, 1 + ρ) to an array with one row per function.
 Functions = Callable[[Array, Array], Array]
@@ -32,7 +32,7 @@ class Table:
         #: The cubics by 1 − ρ.
         self.cells = self._fit(functions)
 
-    def __call__(self, below: Array, loops: Loops = plain) -> dict[str, Array]:
+    def __call__(self, below: Array, loops: Loops = numpy_loops) -> dict[str, Array]:
         """Return each function at 1 − ρ = `below` ≥ 0."""
         gaps = below.ravel()
         values, any_missed = loops.look_up(self.cells, gaps)
@@ -46,7 +46,7 @@ class Table:
         values = np.where(gaps == 0, self._at_one, np.nan)
         far = np.flatnonzero(gaps > 1)
         if far.size:
-            values[:, far] = plain.look_up(self._from_minus_one, 2 - gaps[far])[0]
+            values[:, far] = numpy_loops.look_up(self._from_minus_one, 2 - gaps[far])[0]
         rest = np.flatnonzero(np.isnan(values[0]))
         if rest.size:
             values[:, rest] = self._functions(gaps[rest], 2 - gaps[rest])
@@ -78,7 +78,7 @@ class Table:
             cells = np.full((len(values), 2, len(EDGES)), complex(np.nan, np.nan))
             cells.real[..., :-1] = np.stack(powers[0::2], axis=1)
             cells.imag[..., :-1] = np.stack(powers[1::2], axis=1)
-            error = np.abs(plain.look_up(cells, gaps[2::4])[0] - middle)
+            error = np.abs(numpy_loops.look_up(cells, gaps[2::4])[0] - middle)
             good = (error <= _TOLERANCE * np.maximum(np.abs(middle), self._floors)).all(axis=0)
         cells[..., np.flatnonzero(~good)] = np.nan
         return cells

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.memory import slices
-from .._base.types import Array
-from ..skeleton.architecture import Architecture
-from ..skeleton.layers import INPUTS
-from .loops import loops_for
-from .pairs import NEAR, Spheres, exact_inputs, gaps_below
-from .plan import table_cost, tabulate
-from .recursion import Nodes, add_bias, input_nodes, walk
-from .table import Table
+from ..._base.memory import slices
+from ..._base.types import Array
+from ...skeleton.architecture import Architecture
+from ...skeleton.layers import INPUTS
+from ..loops import loops_for
+from ..spheres.pairs import NEAR, Spheres, exact_inputs, gaps_below
+from ..spheres.plan import table_cost, tabulate
+from ..spheres.recursion import Nodes, add_bias, input_nodes, walk
+from ..spheres.table import Table
 
 #: For each free bias fraction, the layers that share it.
 BiasGroups = tuple[tuple[int, ...], ...]

@@ -1,4 +1,4 @@
-"""The functions of `plain`, which documents them, on the machine code of `machine`."""
+"""The functions of `numpy_loops`, which documents them, on the machine code of `numba_loops`."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ..._base.types import Array, Matrix
 from ...skeleton.layers import Conv, Layer
-from . import machine
+from . import numba_loops
 from .places import Places
 
 IN_A_TILE = 3 * 2**19
@@ -18,7 +18,7 @@ _ONE = sparse.csr_array(np.ones((1, 1)))
 def pixel_gaps(x: Array, y: Array, least: float) -> Array:
     left, right = (np.asarray(z, np.float64) for z in (x, y))
     gaps = np.empty((len(x), x.shape[1] * y.shape[1]))
-    machine.pixel_gaps(left, right, least, gaps)
+    numba_loops.pixel_gaps(left, right, least, gaps)
     return gaps
 
 
@@ -32,7 +32,7 @@ def layer_mean(layer: Layer, values: Mapping[int, Array]) -> Array:
 
 def look_up(cells: Array, gaps: Array) -> tuple[Array, bool]:
     values = np.empty((len(cells), len(gaps)))
-    return values, machine.look_up(
+    return values, numba_loops.look_up(
         cells.view(np.float64), np.require(gaps, None, ["C", "W"]), values
     )
 
@@ -40,13 +40,13 @@ def look_up(cells: Array, gaps: Array) -> tuple[Array, bool]:
 def from_products(cells: Array, rho: Array, near: float, far: float) -> tuple[Array, Array]:
     values, left = np.ascontiguousarray(rho, np.float64), np.empty(len(rho), np.int64)
     return values, left[
-        : machine.from_products(*cells[0].view(np.float64), values, near, far, left)
+        : numba_loops.from_products(*cells[0].view(np.float64), values, near, far, left)
     ]
 
 
 def pixel_products(x: Array, y: Array, places: Places) -> Array:
     result = np.empty((len(places.p_row), len(places.p_column), x.shape[3]))
-    machine.pixel_products(_lines(x), _lines(y), *places, x.shape[3], _lines(result))
+    numba_loops.pixel_products(_lines(x), _lines(y), *places, x.shape[3], _lines(result))
     return result
 
 
@@ -64,7 +64,7 @@ def add_mix(A: Matrix, B: Matrix, values: Array, total: Array, rows: Array, colu
 def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> list[Array]:
     result = [np.empty_like(part) for part in state]
     given, found = map(_lines, (state[0], state[-1], s, t)), map(_lines, (result[0], result[-1]))
-    machine.bend(*given, *places, s.shape[2], c, len(state) > 1, *found)
+    numba_loops.bend(*given, *places, s.shape[2], c, len(state) > 1, *found)
     return result
 
 
@@ -73,7 +73,7 @@ def _mix(
 ) -> None:
     matrices, lanes = (A.indptr, A.indices, A.data, B.indptr, B.indices, B.data), out.shape[2]
     sizes = values.shape[1] * lanes, out.shape[1], lanes
-    machine.mix(*matrices, values.ravel(), weight, add, out.ravel(), *where, sizes)
+    numba_loops.mix(*matrices, values.ravel(), weight, add, out.ravel(), *where, sizes)
 
 
 def _lines(array: Array) -> Array:

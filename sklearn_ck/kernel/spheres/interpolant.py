@@ -7,7 +7,7 @@ exponentials. So Chebyshev series on equal pieces of x converge fast, at any dep
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from .._base.types import Array
+from ..._base.types import Array
 from .table import Functions
 
 #: The pieces cover |x| up to this. Between unit vectors a smaller gap than e⁻⁷² is rounding.

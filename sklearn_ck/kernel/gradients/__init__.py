@@ -1,0 +1,1 @@
+"""Derivatives of the kernels by their hyperparameters."""
