@@ -6,10 +6,11 @@ from .comparison.result import Comparison
 from .kernel.kernels import ConjugateKernel, NeuralTangentKernel
 from .kernel_class.estimators import KernelClassClassifier, KernelClassRegressor
 from .kernel_class.perceptron import KernelPerceptron
-from .kernel_class.ridge import ConjugateRidge, ConjugateRidgeClassifier
 from .network.classifier import SkeletonNetClassifier
 from .network.features import SkeletonFeatures
 from .network.regressor import SkeletonNetRegressor
+from .ridge.classifier import ConjugateRidgeClassifier
+from .ridge.regressor import ConjugateRidge
 from .skeleton.activation import Activation
 from .skeleton.graph import Skeleton
 from .whitener import Whitener

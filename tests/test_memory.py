@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg
 
 import sklearn_ck as ck
-from sklearn_ck._base import limits
-from sklearn_ck.kernel_class import spectrum
+from sklearn_ck._base import limits, spectrum
 
 from .helpers import peak_bytes, rows
 

@@ -11,13 +11,13 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from .._base.inputs import check_rows
+from .._base.spectrum import SPECTRUM_COPIES
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike
+from ..kernel.expansion import require_gram_memory
 from ..kernel.operator import operator_of
 from ..kernel_class.ball import Ball
 from ..kernel_class.estimators import MAX_ITER, TOL
-from ..kernel_class.expansion import require_gram_memory
-from ..kernel_class.spectrum import SPECTRUM_COPIES
 from ..losses import Loss, make_loss
 from ..network import inspection
 from ..network.supervision import supervised

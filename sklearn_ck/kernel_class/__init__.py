@@ -1,1 +1,1 @@
-"""The kernel side: the norm ball, the perceptron, and ridge regression at any size."""
+"""The paper's kernel side: the best function in a norm ball, and the perceptron."""

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._base.spectrum import Spectrum, weighted
 from .._base.types import Array
 from ..losses import Loss, ProximalLoss
-from .spectrum import Spectrum, weighted
 
 _CHECK_EVERY = 10  # A certificate costs about as much as a step.
 _RELAXATION = 1.7  # ADMM converges for any below 2, and is usually faster above 1.

@@ -14,15 +14,15 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._base.checks import check_bool, check_choice, check_int, check_real
 from .._base.inputs import check_estimator_rows, check_sample_weight, check_seed
 from .._base.prediction import ProbabilityClassifier, ScoreRegressor
+from .._base.spectrum import SPECTRUM_COPIES
 from .._base.state import all_or_nothing
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike, Seed
+from ..kernel.expansion import KernelExpansion, check_kernel, full_gram
 from ..kernel.operator import operator_of
 from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, SquaredError, make_loss
 from .ball import Ball, Solution
-from .expansion import KernelExpansion, check_kernel, full_gram
 from .online import projected_sgd
-from .spectrum import SPECTRUM_COPIES
 from .squared_ball import solve_by_factors
 
 TOL = 1e-4

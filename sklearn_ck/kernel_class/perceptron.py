@@ -16,8 +16,8 @@ from .._base.prediction import ScoreClassifier
 from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels
 from .._base.types import Array, MatrixLike
+from ..kernel.expansion import KernelExpansion, check_kernel, full_gram
 from ..kernel.operator import operator_of
-from .expansion import KernelExpansion, check_kernel, full_gram
 from .online import kernel_norm, perceptron
 
 

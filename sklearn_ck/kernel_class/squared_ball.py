@@ -12,10 +12,10 @@ import math
 import numpy as np
 from scipy import linalg
 
+from .._base.cholesky import cholesky, restore
+from .._base.spectrum import threads_for, weighted
 from .._base.types import Array
 from .ball import Solution
-from .cholesky import cholesky, restore
-from .spectrum import threads_for, weighted
 
 #: With fewer rows a spectrum costs no more.
 _LEAST_ROWS = 400

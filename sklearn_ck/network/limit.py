@@ -19,12 +19,12 @@ from .._base.checks import invalid
 from .._base.inputs import dense, row_keys
 from .._base.limits import free_memory
 from .._base.memory import MEGABYTE, slices
+from .._base.spectrum import weighted
 from .._base.threads import one_blas_thread
 from .._base.types import Array, Matrix
 from ..kernel.cost import warn_if_long
 from ..kernel.kernels import ConjugateKernel
 from ..kernel.operator import operator_of
-from ..kernel_class.spectrum import weighted
 from ..skeleton.architecture import Architecture
 from .network import Network
 from .parameters import FlatParameters, Gradient, Parameters, Slot

@@ -13,11 +13,11 @@ from .._base.types import Array, Matrix
 from ..kernel.cost import estimate_seconds
 from ..kernel.kernels import ConjugateKernel
 from ..kernel.operator import operator_of
-from ..kernel_class.ridge.columns import describe, in_unit_range, typical_norm
-from ..kernel_class.ridge.leave_one_out import LeaveOneOut
-from ..kernel_class.ridge.observations import Observations, observe
-from ..kernel_class.ridge.problem import Problem
 from ..skeleton.architecture import Architecture
+from ..tuning.columns import describe, in_unit_range, typical_norm
+from ..tuning.leave_one_out import LeaveOneOut
+from ..tuning.observations import Observations, observe
+from ..tuning.problem import Problem
 from .examples import Examples
 
 #: The sample's rows, and down to so many if their kernel's estimated time would exceed this.

@@ -6,8 +6,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.checks import invalid
 from .._base.memory import slices
 from .._base.types import Array
+from ..kernel.expansion import KernelExpansion
 from ..kernel.kernels import ConjugateKernel
-from ..kernel_class.expansion import KernelExpansion
 from ..network.inspection import fitted_kernel, initial_representation, last_width
 from ..network.skeleton_net import SkeletonNet
 from ..skeleton.architecture import Architecture

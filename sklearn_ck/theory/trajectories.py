@@ -16,13 +16,13 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._base.checks import check_bool, check_real, invalid
 from .._base.inputs import check_rows, check_same_columns
 from .._base.memory import require_gram_result, slices
+from .._base.spectrum import SPECTRUM_COPIES, Spectrum
 from .._base.targets import check_targets
 from .._base.types import Array, MatrixLike
 from .._base.values import as_numbers
+from ..kernel.expansion import check_kernel, full_gram
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel
 from ..kernel.operator import Operator, operator_of
-from ..kernel_class.expansion import check_kernel, full_gram
-from ..kernel_class.spectrum import SPECTRUM_COPIES, Spectrum
 
 #: Test rows are taken in blocks of this many numbers.
 _BLOCK = 2**22

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.gaussian_process.kernels import DotProduct
 
 from sklearn_ck import ConjugateKernel, ConjugateRidge, ConjugateRidgeClassifier
-from sklearn_ck.kernel_class.ridge import leave_one_out
+from sklearn_ck.tuning import leave_one_out
 
 from ..helpers import outputs, rows, task
 

@@ -19,10 +19,10 @@ from sklearn_ck import (
     Skeleton,
 )
 from sklearn_ck.kernel.gradients.pullback import pull_back
-from sklearn_ck.kernel_class.ridge import criteria, scales
-from sklearn_ck.kernel_class.ridge.problem import Problem
 from sklearn_ck.losses import make_loss
 from sklearn_ck.skeleton.architecture import Architecture
+from sklearn_ck.tuning import criteria, scales
+from sklearn_ck.tuning.problem import Problem
 
 from ..helpers import KERNELS, SKIPS, peak_bytes, rows
 from ..oracles import central_differences

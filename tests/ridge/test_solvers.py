@@ -22,7 +22,8 @@ from sklearn_ck import (
     KernelClassRegressor,
     NeuralTangentKernel,
 )
-from sklearn_ck.kernel_class.ridge import conjugate_gradients, iterative, posterior
+from sklearn_ck.ridge import posterior
+from sklearn_ck.ridge.solvers import conjugate_gradients, iterative
 
 from ..helpers import peak_bytes, rows, task
 

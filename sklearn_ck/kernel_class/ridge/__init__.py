@@ -1,7 +1,4 @@
-"""Kernel ridge: the problem, choosing its scales and alpha, three solvers, two estimators."""
+"""Where pickles of format 1 look for the ridge estimators."""
 
-# Pickles of format 1 name this module.
-from .classifier import ConjugateRidgeClassifier
-from .regressor import ConjugateRidge
-
-__all__ = ["ConjugateRidge", "ConjugateRidgeClassifier"]
+from ...ridge.classifier import ConjugateRidgeClassifier as ConjugateRidgeClassifier
+from ...ridge.regressor import ConjugateRidge as ConjugateRidge

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from .._base.threads import one_blas_thread
-from .._base.types import Array
+from .threads import one_blas_thread
+from .types import Array
 
 #: LAPACK's threads meet at every column, so a busy core stalls them all. Smaller matrices gain too
 #: little from threads to be worth that risk.

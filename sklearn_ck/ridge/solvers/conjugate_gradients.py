@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import linalg
 
+from ..._base.cholesky import cholesky
 from ..._base.memory import slices
 from ..._base.parallel import Workers
+from ..._base.spectrum import threads_for
 from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.gram import cut_into_tiles
 from ...kernel.operator import Operator
-from ..cholesky import cholesky
-from ..spectrum import threads_for
+from ...tuning.problem import Options, Problem
 from .nystroem import approximate
-from .problem import Options, Problem
 
 #: A landmark for so many rows, within these limits, costs about as much as two passes.
 _ROWS_PER_LANDMARK, _LANDMARKS = 16, (64, 2000)

@@ -5,10 +5,10 @@ from typing import Protocol
 import numpy as np
 from scipy import linalg
 
-from ..._base.threads import one_blas_thread
-from ..._base.types import Array
-from ..cholesky import cholesky
-from ..spectrum import Spectrum, threads_for
+from .._base.cholesky import cholesky
+from .._base.spectrum import Spectrum, threads_for
+from .._base.threads import one_blas_thread
+from .._base.types import Array
 
 
 class Smoother(Protocol):

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import linalg
 
-from ..._base.memory import require_gram_result, slices
-from ..._base.types import Array, Matrix
-from ...kernel.operator import Operator
-from ..cholesky import cholesky
-from ..spectrum import weighted
+from .._base.cholesky import cholesky
+from .._base.memory import require_gram_result, slices
+from .._base.spectrum import weighted
+from .._base.types import Array, Matrix
+from ..kernel.operator import Operator
 
 
 def posterior_factor(operator: Operator, X_fit: Matrix, weights: Array, alpha: float) -> Array:

@@ -6,11 +6,10 @@ from functools import cache, partial
 import numpy as np
 from scipy import linalg
 
+from ..._base.cholesky import cholesky, restore
+from ..._base.spectrum import threads_for, weighted
 from ..._base.types import Array
-from ..cholesky import cholesky, restore
-from ..spectrum import threads_for, weighted
-from .blocks import gram_in_blocks, is_costly
-from .problem import (
+from ...tuning.problem import (
     AlphaChoice,
     Fit,
     Options,
@@ -18,6 +17,7 @@ from .problem import (
     relative_norm,
     solve_by_alpha,
 )
+from .blocks import gram_in_blocks, is_costly
 
 #: A Gram matrix within this share of the budget leaves room to choose alpha beside it.
 _SPARE_SHARE = 0.2

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._base.types import Array
-from ..spectrum import weighted
+from .._base.spectrum import weighted
+from .._base.types import Array
 from .observations import Observations
 from .smoothers import ByFactors, BySpectrum, Smoother
 

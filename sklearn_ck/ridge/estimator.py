@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base.checks import (
+from .._base.checks import (
     check_choice,
     check_int,
     check_real,
@@ -17,18 +17,18 @@ from ..._base.checks import (
     is_sequence,
     one_or_each,
 )
-from ..._base.inputs import check_seed
-from ..._base.memory import MEGABYTE
-from ..._base.parallel import check_n_jobs
-from ..._base.state import State
-from ..._base.targets import Code
-from ..._base.types import Array, Matrix, MatrixLike, Seed
-from ...losses import Loss
-from ..expansion import KernelExpansion, check_kernel
+from .._base.inputs import check_seed
+from .._base.memory import MEGABYTE
+from .._base.parallel import check_n_jobs
+from .._base.state import State
+from .._base.targets import Code
+from .._base.types import Array, Matrix, MatrixLike, Seed
+from ..kernel.expansion import KernelExpansion, check_kernel
+from ..losses import Loss
+from ..tuning.problem import Options
 from .choices import Request
 from .fitting import Ridge, fit_ridge
-from .problem import Options
-from .solvers import SOLVERS
+from .solvers.selection import SOLVERS
 
 
 class RidgeEstimator(KernelExpansion):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.optimize import brentq
 
-from ..._base.types import Array
-from ...losses import Loss
+from .._base.types import Array
+from ..losses import Loss
 
 #: This share of a row counts as wrong by a full margin, or separable classes would be certain.
 DOUBT = 0.05

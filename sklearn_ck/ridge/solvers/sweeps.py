@@ -13,14 +13,14 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
+from ..._base.cholesky import cholesky
 from ..._base.memory import slices
 from ..._base.parallel import Workers
+from ..._base.spectrum import threads_for, weighted
 from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ..cholesky import cholesky
-from ..spectrum import threads_for, weighted
-from .problem import Options, Problem, relative_norm
+from ...tuning.problem import Options, Problem, relative_norm
 
 #: Larger blocks need fewer sweeps, but their factors are cubic: so many, of at least so many rows.
 _BLOCKS, _LEAST_BLOCK = 4, 1024

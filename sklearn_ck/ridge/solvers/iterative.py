@@ -17,9 +17,9 @@ from tqdm.auto import tqdm
 from ..._base.parallel import Workers
 from ..._base.types import Array
 from ...kernel.operator import Operator
+from ...tuning.problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 from .blocks import is_costly
 from .conjugate_gradients import conjugate_gradients
-from .problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 from .sweeps import gauss_seidel
 
 #: The typical error of an entry whose inner product is taken in float32.

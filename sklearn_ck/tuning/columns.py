@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..._base.inputs import dense, numbers_per_row
-from ..._base.memory import slices
-from ..._base.types import Array, Matrix
+from .._base.inputs import dense, numbers_per_row
+from .._base.memory import slices
+from .._base.types import Array, Matrix
 
 #: This many times the median size is no tail of a distribution, but a slip or a code for "missing".
 _WILD = 30

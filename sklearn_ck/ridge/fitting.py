@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from ..._base.targets import TargetCode
-from ..._base.types import Array, Matrix
-from ...kernel.operator import operator_of
-from ..expansion import check_kernel
+from .._base.targets import TargetCode
+from .._base.types import Array, Matrix
+from ..kernel.expansion import check_kernel
+from ..kernel.operator import operator_of
+from ..tuning.problem import Fit, Options, Problem
 from .choices import Choices, Request
-from .problem import Fit, Options, Problem
-from .solvers import SOLVERS, affordable, choose_solver
+from .solvers.selection import SOLVERS, affordable, choose_solver
 
 
 class Ridge(NamedTuple):

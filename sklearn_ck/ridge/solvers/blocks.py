@@ -9,7 +9,7 @@ from ..._base.parallel import Workers
 from ..._base.types import Array, Matrix
 from ...kernel.gram import cut_into_tiles
 from ...kernel.operator import Operator
-from .problem import Options
+from ...tuning.problem import Options
 
 #: An entry of more seconds than this takes far longer to compute than to send.
 _COSTLY_ENTRY = 2e-7

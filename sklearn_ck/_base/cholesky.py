@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg
 
-from .._base.memory import slices
-from .._base.types import Array
+from .memory import slices
+from .types import Array
 
 #: The jitters to try, as shares of the mean diagonal. A matrix that needs more is indefinite.
 _JITTERS = 0.0, 1e-10, 1e-8, 1e-6

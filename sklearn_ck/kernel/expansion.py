@@ -13,8 +13,8 @@ from .._base.inputs import check_estimator_rows
 from .._base.memory import require_memory
 from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
-from ..kernel.kernels import ConjugateKernel
-from ..kernel.operator import Operator, operator_of
+from .kernels import ConjugateKernel
+from .operator import Operator, operator_of
 
 
 def check_kernel(kernel: Any) -> Kernel:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.blas import dgemm, dsyrk
 
-from ..._base.types import Array
-from ...losses import Loss
+from .._base.types import Array
+from ..losses import Loss
 from .problem import Problem
 from .temperature import DOUBT, fit_sharpness
 

@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 
 from sklearn_ck import ConjugateKernel, ConjugateRidge, Skeleton, SkeletonNetClassifier, compare
 
-from ..helpers import task
+from .helpers import task
 
 X, Y = task(ConjugateRidge(), n=1500, d=40)
 

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
-from ..._base.inputs import dense, row_keys
-from ..._base.memory import slices
-from ..._base.types import Array, Matrix
+from .._base.inputs import dense, row_keys
+from .._base.memory import slices
+from .._base.types import Array, Matrix
 from .columns import in_unit_range
 from .problem import Problem, firsts
 

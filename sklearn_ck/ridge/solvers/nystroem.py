@@ -10,10 +10,10 @@ from tqdm.auto import tqdm
 from ..._base.checks import invalid
 from ..._base.memory import MEGABYTE, require_memory, slices
 from ..._base.parallel import Workers
+from ..._base.spectrum import Spectrum
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ..spectrum import Spectrum
-from .problem import BUDGET_SHARE, AlphaChoice, Fit, Options, Problem, relative_norm
+from ...tuning.problem import BUDGET_SHARE, AlphaChoice, Fit, Options, Problem, relative_norm
 
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.

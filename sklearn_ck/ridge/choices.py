@@ -11,21 +11,21 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
-from ..._base.checks import invalid
-from ..._base.inputs import dense
-from ..._base.types import Array
-from ...kernel.kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
-from ...kernel.operator import operator_of
-from ...losses import Loss
-from ...skeleton.architecture import Architecture
-from . import scales
-from .columns import Columns, describe, typical_norm
-from .criteria import held_out_log_loss, marginal_likelihood
-from .leave_one_out import LeaveOneOut
-from .observations import Observations, observe
-from .problem import GramOf, Options, Problem
-from .scaler_check import behind_a_scaler, warn_if_a_scaler_helps
-from .temperature import fit_sharpness
+from .._base.checks import invalid
+from .._base.inputs import dense
+from .._base.types import Array
+from ..kernel.kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
+from ..kernel.operator import operator_of
+from ..losses import Loss
+from ..skeleton.architecture import Architecture
+from ..tuning import scales
+from ..tuning.columns import Columns, describe, typical_norm
+from ..tuning.criteria import held_out_log_loss, marginal_likelihood
+from ..tuning.leave_one_out import LeaveOneOut
+from ..tuning.observations import Observations, observe
+from ..tuning.problem import GramOf, Options, Problem
+from ..tuning.scaler_check import behind_a_scaler, warn_if_a_scaler_helps
+from ..tuning.temperature import fit_sharpness
 
 #: Leave-one-out costs an eigendecomposition, so it sees a quarter of the rows, within these limits.
 #: The best alpha is a ratio of noise to signal, which hardly depends on their number.

@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 from scipy import sparse
 
-from ..._base.inputs import dense
-from ..._base.types import Array
-from ...kernel.operator import Operator
+from .._base.inputs import dense
+from .._base.types import Array
+from ..kernel.operator import Operator
 from .columns import describe, in_unit_range
 from .leave_one_out import LeaveOneOut
 from .observations import Observations

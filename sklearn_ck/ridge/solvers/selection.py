@@ -10,11 +10,11 @@ from ..._base.memory import MEGABYTE, require_gram_result, require_memory
 from ..._base.parallel import Workers
 from ...kernel.cost import warn_if_long
 from ...kernel.covariance.plan import FEATURES_REMEDY
+from ...tuning.problem import BUDGET_SHARE, Options, Problem
 from .blocks import is_costly
 from .exact import solve_exact
 from .iterative import solve_iterative
 from .nystroem import count_landmarks, solve_nystroem
-from .problem import BUDGET_SHARE, Options, Problem
 
 #: Each takes a problem, the choice of alpha, and the options.
 SOLVERS = {"exact": solve_exact, "iterative": solve_iterative, "nystroem": solve_nystroem}

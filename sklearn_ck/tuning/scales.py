@@ -8,13 +8,13 @@ import numpy as np
 from scipy import linalg, optimize
 from tqdm.auto import tqdm
 
-from ..._base.checks import invalid
-from ..._base.threads import one_blas_thread
-from ..._base.types import Array
-from ...kernel.gradients.pullback import pull_back
-from ...kernel.gram import compute_gram
-from ...skeleton.architecture import Architecture
-from ..cholesky import cholesky
+from .._base.checks import invalid
+from .._base.cholesky import cholesky
+from .._base.threads import one_blas_thread
+from .._base.types import Array
+from ..kernel.gradients.pullback import pull_back
+from ..kernel.gram import compute_gram
+from ..skeleton.architecture import Architecture
 from .columns import Columns, typical_norm
 from .criteria import Criterion
 from .problem import Options, Problem

@@ -1,0 +1,1 @@
+"""Kernel ridge at any size: its solvers, and two estimators."""

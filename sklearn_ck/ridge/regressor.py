@@ -1,0 +1,200 @@
+"""Kernel ridge regression that needs no tuning."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._base.checks import check_bool
+from .._base.inputs import check_estimator_rows, check_sample_weight
+from .._base.prediction import ScoreRegressor
+from .._base.state import State, all_or_nothing
+from .._base.targets import TargetCode, check_targets
+from .._base.types import Array, MatrixLike, Seed
+from ..kernel.operator import operator_of
+from .estimator import RidgeEstimator
+from .posterior import posterior_factor, posterior_variance
+
+
+class ConjugateRidge(ScoreRegressor, RidgeEstimator):
+    """Kernel ridge regression that learns which features matter, and chooses its own penalty.
+
+    It minimises Σ wᵢ‖h(xᵢ) + ȳ − yᵢ‖² + α‖h‖², where ȳ is the mean target.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        Any scikit-learn kernel object. None is a `ConjugateKernel` with learned length scales, or
+        failing that with the rows' root mean square norm as its one scale.
+    alpha : float, array-like of shape (n_outputs,) or "auto", default="auto"
+        α, as in `KernelRidge`. "auto" minimises the exact leave-one-out squared error of the
+        standardised outputs, on a sample if there are over 1,500 distinct rows.
+    solver : {"auto", "exact", "iterative", "nystroem"}, default="auto"
+        "exact" factors the Gram matrix. "iterative" solves the same system without ever holding
+        it. "nystroem" approximates the kernel, at a cost linear in the rows. "auto" is "exact" up
+        to 10,000 rows or for a costly kernel, if the budget allows, and otherwise "iterative".
+    memory_budget : float, default=2048
+        The working memory of each process in MiB, beyond the data. It shrinks to what there is.
+        The Gram matrix of ``solver="exact"`` may exceed it.
+    n_components : int, optional
+        The landmark rows of "nystroem". None is 2,000, or fewer if the budget demands.
+    tol : float, optional
+        The relative residual at which "iterative" stops. None is 1e-3.
+    max_iter : int, default=200
+        The most passes of "iterative". It warns if they do not reach `tol`.
+    n_jobs : int, optional
+        The joblib workers that compute blocks for "iterative" and "nystroem", and a costly
+        kernel's for "exact". One process already uses every core, so this is for clusters.
+    verbose : bool, default=False
+        Whether that work, and the learning of the scales, show a progress bar.
+    random_state : int or RandomState, default=0
+        Draws the samples and the landmarks.
+    learn_scales : bool or "auto", default="auto"
+        Whether to learn one `length_scale` per feature, by marginal likelihood on at most 1,000
+        rows. True needs one of this package's kernels. "auto" learns them if `kernel` is None and
+        there are at least 30 distinct, dense rows.
+    alpha_per_target : bool, default=False
+        Whether ``alpha="auto"`` chooses one for each output, as in `RidgeCV`.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        (Spread / length scale)², scaled to sum to 1. It exists where scales were learned.
+    alpha_ : float or ndarray of shape (n_outputs,)
+        The α that was used, including any jitter that a singular system needed.
+    solver_ : str
+        The solver that was used.
+    residual_ : float
+        The relative residual of the linear system.
+    n_iter_ : int
+        The passes of "iterative", and otherwise 1.
+    intercept_ : float or ndarray of shape (n_outputs,)
+        ȳ.
+    noise_std_ : float or ndarray of shape (n_outputs,)
+        The noise in a target of weight 1, under the Gaussian process of `predict`.
+    dual_coef_, X_fit_, support_, kernel_
+        As in `KernelClassClassifier`. Learned scales are ``kernel_.length_scale``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn_ck import ConjugateRidge
+    >>> X, y = make_friedman1(600, random_state=0)
+    >>> ConjugateRidge().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
+    True
+    """
+
+    _default_tol = 1e-3
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        alpha: ArrayLike | str = "auto",
+        *,
+        solver: str = "auto",
+        memory_budget: float = 2048,
+        n_components: int | None = None,
+        tol: float | None = None,
+        max_iter: int = 200,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Seed = 0,
+        learn_scales: bool | str = "auto",
+        alpha_per_target: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.alpha = alpha
+        self.solver = solver
+        self.memory_budget = memory_budget
+        self.n_components = n_components
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+        self.learn_scales = learn_scales
+        self.alpha_per_target = alpha_per_target
+
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> ConjugateRidge:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight w.
+
+        Returns
+        -------
+        ConjugateRidge
+            This estimator.
+        """
+        with all_or_nothing(self):
+            X = check_estimator_rows(self, X, reset=True)
+            targets = check_targets(y, X.shape[0])
+            weights = check_sample_weight(sample_weight, len(targets))
+            code = TargetCode.of(targets, weights, normalize=False)
+            per_target = check_bool("alpha_per_target", self.alpha_per_target)
+            ridge = self._fit(X, targets, code, weights, per_target, None)
+            self._amplitude, self._weights = (
+                ridge.amplitude.reshape(code.shape),
+                weights[self.support_],
+            )
+            self.noise_std_ = self._amplitude * np.sqrt(self.alpha_)
+            self._factors: dict[float, Array] = {}  # By alpha, once `return_std` has asked.
+        return self
+
+    def predict(self, X: MatrixLike, return_std: bool = False) -> Any:
+        """Return the predicted targets, and their uncertainty on request.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        return_std : bool, default=False
+            Whether to return the posterior standard deviation of the function, under a Gaussian
+            process with covariance s²·κ, noise s²·α, and s of maximum likelihood. It needs the
+            exact solver, and keeps a factor of the Gram matrix from its first call on.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predictions.
+        std : ndarray of the same shape
+            Only with `return_std`, in the target's units. For a new observation's, take
+            ``np.hypot(std, model.noise_std_)``.
+        """
+        mean = super().predict(X)
+        if not return_std:
+            return mean
+        if self.solver_ != "exact":
+            raise ValueError(
+                f"return_std=True needs the Gram matrix, which solver={self.solver_!r} never "
+                "holds: fit with solver='exact'."
+            )
+        rows, fitted = self._checked(X), (operator_of(self.kernel_), self.X_fit_, self._weights)
+        alphas, places = np.unique(
+            np.broadcast_to(self.alpha_, self._code.n_outputs), return_inverse=True
+        )
+        for alpha in set(alphas) - set(self._factors):
+            self._factors[alpha] = posterior_factor(*fitted, alpha)
+        variances = [posterior_variance(*fitted, self._factors[alpha], rows) for alpha in alphas]
+        return mean, np.sqrt(variances).T[:, places].reshape(mean.shape) * self._amplitude
+
+    def __getstate__(self) -> State:
+        state = super().__getstate__()
+        return {**state, "_factors": {}} if "_factors" in state else state
+
+    @staticmethod
+    def _to_format_2(state: State) -> None:
+        state["alpha_per_target"] = False
+        if "dual_coef_" in state:
+            state["_factors"] = {}

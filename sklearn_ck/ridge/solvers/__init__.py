@@ -1,0 +1,1 @@
+"""Three ways to solve the ridge problem, and the choice among them."""

@@ -1,0 +1,1 @@
+"""Choosing hyperparameters from the data: samples, criteria, priors and calibration."""
