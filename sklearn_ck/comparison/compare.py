@@ -22,10 +22,9 @@ from .._base.targets import label_array
 from .._base.types import Array, MatrixLike
 from .._base.values import as_numbers, require_values
 from ..kernel_class.estimators import TOL, check_bound
-from ..network.limit import require_limit
-from ..network.settings import Settings
-from ..network.skeleton_net import SkeletonNet
-from ..network.widths import layer_widths
+from ..network.fitting import SkeletonNet
+from ..network.model.widths import layer_widths
+from ..network.training.settings import Settings, require_limit
 from ..skeleton.architecture import Architecture
 from .curves import stack
 from .folds import Study, prepare, run_kernel, run_network

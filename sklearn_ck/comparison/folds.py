@@ -19,8 +19,8 @@ from ..kernel.operator import operator_of
 from ..kernel_class.ball import Ball
 from ..kernel_class.estimators import MAX_ITER, TOL
 from ..losses import Loss, make_loss
-from ..network import inspection
-from ..network.supervision import supervised
+from ..network import accessors
+from ..network.training.supervision import supervised
 from ..skeleton.architecture import Architecture
 from .curves import Curve, Watcher
 from .pipelines import Preprocessed, ending_in, last_step, preprocess
@@ -125,12 +125,12 @@ def run_network(study: Study, fold: Fold, width: Any) -> Trained:
     with supervised(watcher):
         network.fit(fold.train.transformed, fold.train.y)
     fit_time, kept = time.perf_counter() - start - watcher.seconds, fold.train.weights > 0
-    if (held_out := inspection.held_out(network)) is not None:
+    if (held_out := accessors.held_out(network)) is not None:
         kept[held_out] = False
     train_loss = fold.train.mean_loss(
-        fold.loss, inspection.scores(network, fold.train.transformed), kept
+        fold.loss, accessors.scores(network, fold.train.transformed), kept
     )
-    test_loss = fold.test.mean_loss(fold.loss, inspection.scores(network, fold.test.transformed))
+    test_loss = fold.test.mean_loss(fold.loss, accessors.scores(network, fold.test.transformed))
     row = {
         "train_loss": train_loss,
         "test_loss": test_loss,

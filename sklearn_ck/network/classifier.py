@@ -18,8 +18,8 @@ from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..losses import CLASSIFICATION_LOSSES
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
-from .examples import Examples
-from .skeleton_net import SkeletonNet, naming_validation
+from .fitting import SkeletonNet, naming_validation
+from .training.batches import Examples
 
 
 class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):

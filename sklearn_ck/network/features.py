@@ -16,10 +16,10 @@ from .._base.types import Array, MatrixLike, Seed
 from ..skeleton.activation import Activation
 from ..skeleton.architecture import Architecture
 from ..skeleton.graph import Skeleton
-from .parameters import Parameters
-from .realisation import Realisation
-from .skeleton_model import SkeletonModel
-from .widths import layer_widths
+from .initial_network import SkeletonModel
+from .model.parameters import Parameters
+from .model.realisation import Realisation
+from .model.widths import layer_widths
 
 
 class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SkeletonModel):

@@ -17,8 +17,8 @@ from .._base.types import Matrix, MatrixLike, Seed
 from ..losses import REGRESSION_LOSSES
 from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
-from .examples import Examples
-from .skeleton_net import SkeletonNet, naming_validation
+from .fitting import SkeletonNet, naming_validation
+from .training.batches import Examples
 
 
 class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):

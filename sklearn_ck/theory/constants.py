@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.checks import invalid
 from ..kernel.kernels import SkeletonKernel
-from ..network.skeleton_model import SkeletonModel
+from ..network.initial_network import SkeletonModel
 from ..skeleton.architecture import Architecture
 
 

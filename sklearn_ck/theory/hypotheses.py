@@ -5,9 +5,9 @@ from typing import Any
 
 from .._base.checks import invalid
 from ..losses import make_loss
+from ..network.accessors import is_multilabel
 from ..network.classifier import SkeletonNetClassifier
-from ..network.inspection import is_multilabel
-from ..network.settings import Settings
+from ..network.training.settings import Settings
 from ..skeleton.architecture import Architecture
 from ..skeleton.layers import INPUTS
 from .constants import activation_bound

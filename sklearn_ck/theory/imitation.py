@@ -8,8 +8,8 @@ from .._base.memory import slices
 from .._base.types import Array
 from ..kernel.expansion import KernelExpansion
 from ..kernel.kernels import ConjugateKernel
-from ..network.inspection import fitted_kernel, initial_representation, last_width
-from ..network.skeleton_net import SkeletonNet
+from ..network.accessors import fitted_kernel, initial_representation, last_width
+from ..network.fitting import SkeletonNet
 from ..skeleton.architecture import Architecture
 
 

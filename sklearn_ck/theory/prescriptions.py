@@ -7,8 +7,8 @@ import numpy as np
 
 from .._base.checks import check_int, check_real, invalid
 from ..kernel.kernels import SkeletonKernel
-from ..network.skeleton_model import SkeletonModel
-from ..network.skeleton_net import SkeletonNet
+from ..network.fitting import SkeletonNet
+from ..network.initial_network import SkeletonModel
 from .constants import activation_bound, architecture_of, complexity
 from .hypotheses import covering_theorem, is_relu
 

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize, scale
 
 from sklearn_ck import ConjugateKernel, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
-from sklearn_ck.network.trial import affordable
+from sklearn_ck.network.training.trial import affordable
 from sklearn_ck.skeleton.architecture import Architecture
 
 from ..helpers import rows
@@ -84,7 +84,7 @@ def test_many_rare_labels_are_learned_from_sparse_rows():
 
 
 def test_steps_that_kill_relus_are_taken_back(monkeypatch):
-    monkeypatch.setattr("sklearn_ck.network.run.automatic_rate", lambda *_: 4.0)
+    monkeypatch.setattr("sklearn_ck.network.training.run.automatic_rate", lambda *_: 4.0)
     X, labels = sparse_labels(48)
     fixed = {"parametrization": "mean_field", "width": 64, "max_iter": 8, "schedule": "adaptive"}
 

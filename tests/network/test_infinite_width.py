@@ -54,7 +54,7 @@ def regressor(**arguments):
 @pytest.mark.parametrize("room", [2**29, 2000])
 @pytest.mark.parametrize("momentum", [0, 0.5])
 def test_it_equals_a_plain_loop_whether_or_not_the_gram_matrix_is_kept(room, momentum, monkeypatch):
-    monkeypatch.setattr("sklearn_ck.network.limit._MOST_KEPT", room)
+    monkeypatch.setattr("sklearn_ck.network.model.infinite._MOST_KEPT", room)
     model = regressor(n_steps=15, momentum=momentum)
     X, y = task(model, n=40)
     kernel, coef = model.conjugate_kernel(), plain_loop(model.conjugate_kernel(), X, y, 3, momentum)
@@ -117,6 +117,6 @@ def test_features_need_a_finite_width():
 
 
 def test_it_holds_no_gram_matrix_that_memory_cannot_spare(monkeypatch):
-    monkeypatch.setattr("sklearn_ck.network.limit.free_memory", lambda: 40e6)
+    monkeypatch.setattr("sklearn_ck.network.model.infinite.free_memory", lambda: 40e6)
     X, model = rows(4000, 3), SkeletonNetRegressor(width=np.inf, n_steps=125)
     assert peak_bytes(lambda: model.fit(X, X[:, 0])) < 30e6 < 8 * 4000**2

@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.preprocessing import scale
 
 from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
-from sklearn_ck.network.inspection import held_out
+from sklearn_ck.network.accessors import held_out
 
 from ..helpers import NETWORKS, outputs, peak_bytes, rows, task
 from ..oracles import row_losses

@@ -10,10 +10,10 @@ from .._base.checks import check_choice
 from .._base.memory import require_gram_result
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.operator import operator_of
-from .parameters import Parameters
+from .initial_network import SkeletonModel
+from .model.parameters import Parameters
+from .model.tangent_gram import tangent_gram
 from .run_state import RunState
-from .skeleton_model import SkeletonModel
-from .tangent import tangent_gram
 
 _TIMES = "trained", "init"
 

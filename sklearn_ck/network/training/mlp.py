@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from .._base.checks import invalid, is_auto, is_sequence
+from ..._base.checks import invalid, is_auto, is_sequence
 from .optimisers import BETA_1, BETA_2, EPSILON
 
 #: What to pass in place of an MLP's argument.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
-from .._base.types import Array, Matrix
-from ..skeleton.architecture import Architecture
+from ..._base.types import Array, Matrix
+from ...skeleton.architecture import Architecture
 from .parameters import Gradient, Parameters, Slot
 
 

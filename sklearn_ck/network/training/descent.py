@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._base.memory import slices
-from .._base.types import Array, Matrix
-from ..losses import Loss
-from .examples import Examples
-from .network import Network
+from ..._base.memory import slices
+from ..._base.types import Array, Matrix
+from ...losses import Loss
+from ..model.interface import Network
+from ..model.parameters import FlatParameters, Parameters
+from .batches import Examples
 from .optimisers import SGD, Moments, make_optimiser
-from .parameters import FlatParameters, Parameters
 from .settings import Settings
 from .supervision import SUPERVISOR
 

@@ -2,9 +2,9 @@
 
 import math
 
+from ..model.parameters import FlatParameters
+from .batches import Examples
 from .descent import Descent
-from .examples import Examples
-from .parameters import FlatParameters
 
 
 class Selection:

@@ -9,7 +9,7 @@ from typing import Any
 
 from scipy.linalg.blas import daxpy, dgemm, saxpy, sgemm
 
-from .._base.types import Array
+from ..._base.types import Array
 
 _GEMM = {4: sgemm, 8: dgemm}
 _AXPY = {4: saxpy, 8: daxpy}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._base.types import Array, Matrix
+from ..._base.types import Array, Matrix
 from .blas import add_outer
 
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .._base.targets import LabelCode
-from ..kernel.kernels import ConjugateKernel
-from .parameters import Parameters
+from ..._base.targets import LabelCode
+from ...kernel.kernels import ConjugateKernel
+from ..model.parameters import Parameters
 from .run import Run
 from .trial import Trial, affordable, input_gap
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._base.checks import (
+from ..._base.checks import (
     check_bool,
     check_choice,
     check_int,
@@ -16,8 +16,8 @@ from .._base.checks import (
     invalid,
     is_auto,
 )
+from ..model.parametrizations import PARAMETRIZATIONS
 from .mlp import refuse_mlp_values
-from .parametrizations import PARAMETRIZATIONS
 
 _BATCH_SIZE = 32
 
@@ -113,3 +113,17 @@ class Settings:
         return replace(
             self, partial=True, max_iter=1, n_steps=None, iterate="last", early_stopping=False
         )
+
+
+def require_limit(settings: Settings) -> None:
+    """Refuse by name what has no limit of this kind."""
+    lacking = {
+        "zero_prediction_layer": (not settings.zero_prediction_layer, "True"),
+        "solver": (settings.solver == "adam", "'sgd'"),
+        "parametrization": (settings.parametrization == "mean_field", "'paper'"),
+        "weight_decay": (settings.weight_decay > 0, "0 and a norm_penalty"),
+    }
+    for name, (lacks, instead) in lacking.items():
+        if lacks:
+            wanted = f"{instead}, or a finite width: width=inf is the limit of Algorithm 1 alone"
+            raise invalid(name, getattr(settings, name), wanted)

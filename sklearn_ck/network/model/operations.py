@@ -8,9 +8,9 @@ from functools import partial, reduce
 import numpy as np
 from scipy import sparse
 
-from .._base.inputs import dense
-from .._base.types import Array, Matrix
-from ..skeleton.operations import Flatten, Operation, Pool
+from ..._base.inputs import dense
+from ..._base.types import Array, Matrix
+from ...skeleton.operations import Flatten, Operation, Pool
 from .layers import Group, NodeMap
 
 #: Takes the derivative by an operation's result to that by its argument.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from .._base.types import Array, Matrix
+from ..._base.types import Array, Matrix
 
 #: Is told the number of steps taken, and how to get the scores of checked rows. A rollback repeats
 #: a number.

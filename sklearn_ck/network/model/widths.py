@@ -4,9 +4,9 @@ import math
 from numbers import Real
 from typing import Any
 
-from .._base.checks import check_int, invalid, is_auto, one_or_each
-from ..skeleton.architecture import Architecture
-from ..skeleton.layers import INPUTS, Dense, Layer
+from ..._base.checks import check_int, invalid, is_auto, one_or_each
+from ...skeleton.architecture import Architecture
+from ...skeleton.layers import INPUTS, Dense, Layer
 
 #: Algorithm 1 hardly moves a dense layer that reads the inputs, so under "auto" that is wide enough
 #: to lose little of them. The layers that learn are narrow, which is faster.

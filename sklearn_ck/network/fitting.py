@@ -16,19 +16,19 @@ from .._base.types import Matrix
 from ..kernel.kernels import ConjugateKernel
 from ..losses import make_loss
 from ..skeleton.architecture import ARGUMENTS, Architecture
-from .descent import Descent
-from .diagnosis import at_a_glance, complaint, habitual_rate
-from .examples import Examples
-from .fitted_net import FittedNet
-from .limit import Limit, require_limit
-from .mlp import TRANSLATIONS, nearest_arguments
-from .network import Network
-from .parameters import FlatParameters, Parameters
-from .run import Run
+from .model.infinite import Limit
+from .model.interface import Network
+from .model.parameters import FlatParameters, Parameters
+from .model.widths import automatic_parametrization, layer_widths
+from .representation import FittedNet
 from .run_state import RunState
-from .settings import Settings
-from .supervision import SUPERVISOR
-from .widths import automatic_parametrization, layer_widths
+from .training.batches import Examples
+from .training.descent import Descent
+from .training.diagnosis import at_a_glance, complaint, habitual_rate
+from .training.mlp import TRANSLATIONS, nearest_arguments
+from .training.run import Run
+from .training.settings import Settings, require_limit
+from .training.supervision import SUPERVISOR
 
 #: The current, initial, safe, best, averaged and previous parameters, their moments, and room.
 _COPIES = 12

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.memory import slices
-from .._base.types import Array
-from .blas import add_multiple
-from .parameters import FlatParameters, Gradient, Slot
+from ..._base.memory import slices
+from ..._base.types import Array
+from ..model.blas import add_multiple
+from ..model.parameters import FlatParameters, Gradient, Slot
 
 #: Adam's two rates of forgetting and its ε, as Kingma and Ba 2015 and every library have them.
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8

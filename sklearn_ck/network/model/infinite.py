@@ -15,20 +15,18 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from .._base.checks import invalid
-from .._base.inputs import dense, row_keys
-from .._base.limits import free_memory
-from .._base.memory import MEGABYTE, slices
-from .._base.spectrum import weighted
-from .._base.threads import one_blas_thread
-from .._base.types import Array, Matrix
-from ..kernel.cost import warn_if_long
-from ..kernel.kernels import ConjugateKernel
-from ..kernel.operator import operator_of
-from ..skeleton.architecture import Architecture
-from .network import Network
+from ..._base.inputs import dense, row_keys
+from ..._base.limits import free_memory
+from ..._base.memory import MEGABYTE, slices
+from ..._base.spectrum import weighted
+from ..._base.threads import one_blas_thread
+from ..._base.types import Array, Matrix
+from ...kernel.cost import warn_if_long
+from ...kernel.kernels import ConjugateKernel
+from ...kernel.operator import operator_of
+from ...skeleton.architecture import Architecture
+from .interface import Network
 from .parameters import FlatParameters, Gradient, Parameters, Slot
-from .settings import Settings
 
 #: Gram matrices are kept up to this size in all, and up to this share of the free memory.
 _MOST_KEPT, _KEPT_SHARE = 512 * MEGABYTE, 0.25
@@ -132,20 +130,6 @@ class Limit(Network):
     def _keep(self, X: Matrix, gram: Array) -> None:
         self._kept[id(X)] = X, gram  # Holding X keeps its id its own.
         self._room -= gram.size
-
-
-def require_limit(settings: Settings) -> None:
-    """Refuse by name what has no limit of this kind."""
-    lacking = {
-        "zero_prediction_layer": (not settings.zero_prediction_layer, "True"),
-        "solver": (settings.solver == "adam", "'sgd'"),
-        "parametrization": (settings.parametrization == "mean_field", "'paper'"),
-        "weight_decay": (settings.weight_decay > 0, "0 and a norm_penalty"),
-    }
-    for name, (lacks, instead) in lacking.items():
-        if lacks:
-            wanted = f"{instead}, or a finite width: width=inf is the limit of Algorithm 1 alone"
-            raise invalid(name, getattr(settings, name), wanted)
 
 
 def _joined(earlier: Matrix | None, X: Matrix) -> tuple[Matrix, Array]:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..losses import SquaredError
+from ...losses import SquaredError
+from .batches import Examples
 from .descent import Descent
-from .examples import Examples
 from .settings import Settings
 
 #: `Loss.boldness` for the noise of a small batch, which under any loss knocks ReLUs out for good.

@@ -9,10 +9,10 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._base.types import Array
+from ..._base.types import Array
+from ..model.parameters import FlatParameters
+from .batches import Examples
 from .descent import Descent
-from .examples import Examples
-from .parameters import FlatParameters
 
 #: At a constant rate an epoch may overshoot and recover, but not from this many times the level.
 _HOPELESS_EPOCH = 100

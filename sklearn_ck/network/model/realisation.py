@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from .._base.inputs import numbers_per_row
-from .._base.memory import keep_freed_pages, require_memory, slices
-from .._base.threads import one_blas_thread
-from .._base.types import Array, Matrix
-from ..skeleton.architecture import Architecture
-from ..skeleton.layers import INPUTS, Dense
+from ..._base.inputs import numbers_per_row
+from ..._base.memory import keep_freed_pages, require_memory, slices
+from ..._base.threads import one_blas_thread
+from ..._base.types import Array, Matrix
+from ...skeleton.architecture import Architecture
+from ...skeleton.layers import INPUTS, Dense
 from .blas import product, product_with_transpose
+from .interface import Network
 from .layers import ConvLinear, Deltas, DenseLinear, Group
-from .network import Network
 from .operations import Operations
 from .parameters import FlatParameters, Gradient, Parameters, Slot
 from .parametrizations import PARAMETRIZATIONS

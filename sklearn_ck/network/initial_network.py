@@ -11,8 +11,8 @@ from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.kernels import ConjugateKernel
 from ..skeleton.architecture import ARGUMENTS, Architecture, depth_of
-from .parameters import Parameters
-from .realisation import Realisation
+from .model.parameters import Parameters
+from .model.realisation import Realisation
 
 
 class SkeletonModel(Versioned, BaseEstimator):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._base.inputs import dense
-from .._base.memory import slices
-from .._base.types import Array, Matrix
+from ..._base.inputs import dense
+from ..._base.memory import slices
+from ..._base.types import Array, Matrix
 from .parameters import Gradient, Parameters
 from .realisation import Realisation
 

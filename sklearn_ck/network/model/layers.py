@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._base.inputs import dense
-from .._base.types import Array, Matrix
-from ..skeleton.layers import INPUTS, Conv, Dense
+from ..._base.inputs import dense
+from ..._base.types import Array, Matrix
+from ...skeleton.layers import INPUTS, Conv, Dense
 from .blas import product, product_with_transpose
 from .parameters import Gradient
 

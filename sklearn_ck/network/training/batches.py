@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.targets import Code, LabelCode
-from .._base.types import Array, Matrix
+from ..._base.targets import Code, LabelCode
+from ..._base.types import Array, Matrix
 
 
 @dataclass(frozen=True)

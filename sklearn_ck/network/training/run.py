@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from tqdm.auto import tqdm
 
-from .._base.memory import slices
-from .._base.targets import LabelCode
+from ..._base.memory import slices
+from ..._base.targets import LabelCode
+from ..run_state import RunState
+from .batches import Examples
 from .descent import Descent
-from .examples import Examples
 from .guard import Guard
 from .optimisers import Moments
 from .rate import automatic_rate, short_call_factor
-from .run_state import RunState
 from .schedule import Schedule
 from .selection import Selection
 

@@ -2,7 +2,7 @@
 
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.kernels import ConjugateKernel
-from .skeleton_net import SkeletonNet
+from .fitting import SkeletonNet
 
 
 def fitted_kernel(network: SkeletonNet) -> ConjugateKernel:

@@ -8,17 +8,17 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.extmath import row_norms
 
-from .._base.targets import LabelCode
-from .._base.types import Array, Matrix
-from ..kernel.cost import estimate_seconds
-from ..kernel.kernels import ConjugateKernel
-from ..kernel.operator import operator_of
-from ..skeleton.architecture import Architecture
-from ..tuning.columns import describe, in_unit_range, typical_norm
-from ..tuning.leave_one_out import LeaveOneOut
-from ..tuning.observations import Observations, observe
-from ..tuning.problem import Problem
-from .examples import Examples
+from ..._base.targets import LabelCode
+from ..._base.types import Array, Matrix
+from ...kernel.cost import estimate_seconds
+from ...kernel.kernels import ConjugateKernel
+from ...kernel.operator import operator_of
+from ...skeleton.architecture import Architecture
+from ...tuning.columns import describe, in_unit_range, typical_norm
+from ...tuning.leave_one_out import LeaveOneOut
+from ...tuning.observations import Observations, observe
+from ...tuning.problem import Problem
+from .batches import Examples
 
 #: The sample's rows, and down to so many if their kernel's estimated time would exceed this.
 _ROWS, _LEAST_ROWS, _SECONDS = 400, 100, 0.4
