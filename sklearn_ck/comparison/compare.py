@@ -27,9 +27,10 @@ from ..network.model.widths import layer_widths
 from ..network.training.settings import Settings, require_limit
 from ..skeleton.architecture import Architecture
 from .curves import stack
-from .folds import Study, prepare, run_kernel, run_network
+from .folds import Study, prepare
 from .pipelines import last_step
 from .result import Comparison, summarise
+from .sides import run_kernel, run_network
 
 _WIDTHS = (16, 64, 256)
 _CONVOLUTION_WIDTHS = (4, 16, 64)

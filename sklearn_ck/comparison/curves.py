@@ -3,14 +3,12 @@
 import math
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.types import Array, Matrix
-
-if TYPE_CHECKING:
-    from .folds import Fold
+from .folds import Fold
 
 #: The steps at which to look: two in every doubling, which suits a logarithmic axis.
 _MARKS = frozenset([0, *(round(2 ** (i / 2)) for i in range(100))])
@@ -26,7 +24,7 @@ class Curve(NamedTuple):
 class Watcher:
     """A `Supervisor` that notes each row's loss: which rows are held out is not known yet."""
 
-    def __init__(self, fold: "Fold") -> None:
+    def __init__(self, fold: Fold) -> None:
         self._fold = fold
         self._seen: dict[int, tuple[Array, float]] = {}
         #: The time that it took.

@@ -193,6 +193,6 @@ def test_the_plot_names_the_extra(result, monkeypatch):
 
 
 def test_a_ball_that_did_not_converge_is_named(monkeypatch):
-    monkeypatch.setattr("sklearn_ck.comparison.folds.MAX_ITER", 1)
+    monkeypatch.setattr("sklearn_ck.comparison.sides.MAX_ITER", 1)
     with pytest.warns(ConvergenceWarning, match="norm_bounds=.*20.*upper bound"):
         compare(NETWORK, X, Y, **SMALL)
