@@ -18,9 +18,9 @@ _TABLE, _COMPILED_BEND, _PLAIN_BEND, _CLOSED_FORM, _SERIES = 1e-8, 6e-9, 4e-8, 8
 _LONG = 2 * 3600
 
 
-def estimate_seconds(architecture: Architecture, tangent: bool, n_pairs: int) -> float:
+def estimate_seconds(architecture: Architecture, n_pairs: int) -> float:
     """Return the rough time of so many entries on one core; 0 for a chain, which is one table."""
-    wiring = architecture.wiring
+    wiring, tangent = architecture.wiring, architecture.tangent
     if not architecture.extensions:
         return n_pairs * (1 + tangent) * wiring.n_nodes * _TABLE * (wiring.n_inputs > 1)
     pools = [group for group, operation in wiring.operations if isinstance(operation, Pool)]
@@ -45,13 +45,11 @@ def warn_if_long(seconds: float, what: str) -> None:
         )
 
 
-def require_room_and_time(
-    architecture: Architecture, tangent: bool, n: int, m: int, symmetric: bool
-) -> None:
+def require_room_and_time(architecture: Architecture, n: int, m: int, symmetric: bool) -> None:
     """Refuse an n x m Gram matrix that cannot fit, and warn of one that will take hours."""
     remedy = "Pass fewer rows at a time, or use a method that works in blocks, such as Nystroem. "
     require_gram_result(n, m, remedy + FEATURES_REMEDY)
-    seconds = estimate_seconds(architecture, tangent, n * m // (1 + symmetric))
+    seconds = estimate_seconds(architecture, n * m // (1 + symmetric))
     warn_if_long(seconds, f"A {n:,} x {m:,} Gram matrix")
 
 

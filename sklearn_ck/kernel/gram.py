@@ -29,7 +29,6 @@ _TRIFLE = 2**19
 
 def compute_gram(
     architecture: Architecture,
-    tangent: bool,
     X: Matrix,
     Y: Matrix | None,
     dtype: type = np.float64,
@@ -42,12 +41,12 @@ def compute_gram(
     symmetric = Y is None
     Y = X if Y is None else Y
     embedding = architecture.embedder(X.shape[1])
-    require_room_and_time(architecture, tangent, X.shape[0], Y.shape[0], symmetric)
+    require_room_and_time(architecture, X.shape[0], Y.shape[0], symmetric)
     result = np.empty((X.shape[0], Y.shape[0]))
-    require_kernel(architecture, tangent)
+    require_kernel(architecture)
     keep_freed_pages()
     n_pairs = n_calls * result.size // (1 + symmetric)
-    tiles = choose_tiles(architecture, tangent, embedding, n_pairs, dtype)
+    tiles = choose_tiles(architecture, embedding, n_pairs, dtype)
     panel = min(panel_rows(embedding, Z, tiles.per_row) for Z in (X, Y))
     for rows in slices(X.shape[0], panel):
         x = tiles.prepare(X[rows])
@@ -63,36 +62,34 @@ def compute_gram(
                 run_in_threads(work, tasks)
             del y, work
     if symmetric and not architecture.wiring.pooled:  # BLAS rounds ⟨x, x⟩ in its own way.
-        np.fill_diagonal(result, _on_diagonal(architecture, tangent, embedding, X))
+        np.fill_diagonal(result, _on_diagonal(architecture, embedding, X))
     return result
 
 
-def compute_diag(architecture: Architecture, tangent: bool, X: Matrix) -> Array:
+def compute_diag(architecture: Architecture, X: Matrix) -> Array:
     """Return the kernel of each checked row with itself."""
-    require_kernel(architecture, tangent)
+    require_kernel(architecture)
     embedding = architecture.embedder(X.shape[1])
     if embedding.name == "none":  # Refuse the rows that a Gram matrix would refuse.
         for rows in slices(X.shape[0], 1024):
             embedding(X[rows])
-    warn_if_long(estimate_seconds(architecture, tangent, X.shape[0]), "This diagonal")
-    return _on_diagonal(architecture, tangent, embedding, X)
+    warn_if_long(estimate_seconds(architecture, X.shape[0]), "This diagonal")
+    return _on_diagonal(architecture, embedding, X)
 
 
-def require_kernel(architecture: Architecture, tangent: bool) -> None:
+def require_kernel(architecture: Architecture) -> None:
     """Refuse an architecture whose kernel does not exist or cannot be computed."""
     architecture.require_duals()
-    if tangent:
+    if architecture.tangent:
         architecture.require_derivatives("the tangent kernel")
     if not architecture.extensions:
-        on_equal_rows(architecture, tangent)
+        on_equal_rows(architecture)
 
 
-def _on_diagonal(
-    architecture: Architecture, tangent: bool, embedding: Embedding, X: Matrix
-) -> Array:
+def _on_diagonal(architecture: Architecture, embedding: Embedding, X: Matrix) -> Array:
     if not architecture.extensions:
-        return np.full(X.shape[0], on_equal_rows(architecture, tangent))
-    tiles = CovarianceTiles(architecture, tangent, embedding, X.shape[0])
+        return np.full(X.shape[0], on_equal_rows(architecture))
+    tiles = CovarianceTiles(architecture, embedding, X.shape[0])
     panels = slices(X.shape[0], panel_rows(embedding, X, tiles.per_row))
     return np.concatenate([tiles.diag(X[rows]) for rows in panels])
 
@@ -112,14 +109,7 @@ def cut_into_tiles(n: int, m: int, n_pairs: int, upper: bool) -> list[Tile]:
     return [(r, c) for c in slices(m, width) for r in slices(c.stop if upper else n, height)]
 
 
-def _fill(
-    tiles: Tiles,
-    x: Any,
-    y: Any,
-    result: Array,
-    mirror: Array | None,
-    tile: Tile,
-) -> None:
+def _fill(tiles: Tiles, x: Any, y: Any, result: Array, mirror: Array | None, tile: Tile) -> None:
     rows, columns = tile
     values = tiles.compute(x[rows], y[columns]).reshape(rows.stop - rows.start, -1)
     store(result, mirror, tile, values, x is y and rows == columns)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -133,7 +134,7 @@ class SkeletonKernel(Versioned, Kernel):
         K_gradient : ndarray of shape (n, n, n_dims)
             Only with `eval_gradient`.
         """
-        architecture = Architecture.of(self)
+        architecture = resolve(self)
         rows = _rows(X, "X")
         if eval_gradient:
             if Y is not None:
@@ -143,11 +144,9 @@ class SkeletonKernel(Versioned, Kernel):
             groups = tuple(
                 (i,) if biases.values.size > 1 else everywhere for i in biases.free.tolist()
             )
-            return compute_gram_with_gradient(
-                architecture, self._tangent, rows, groups, scales.free.size
-            )
+            return compute_gram_with_gradient(architecture, rows, groups, scales.free.size)
         if Y is None or Y is X:
-            return compute_gram(architecture, self._tangent, rows, None)
+            return compute_gram(architecture, rows, None)
         others = _rows(Y, "Y")
         if others.shape[1] != rows.shape[1]:
             raise ValueError(
@@ -155,7 +154,7 @@ class SkeletonKernel(Versioned, Kernel):
                 "columns in both, as at fit."
             )
         check_same_columns(X, Y)
-        return compute_gram(architecture, self._tangent, rows, others)
+        return compute_gram(architecture, rows, others)
 
     def diag(self, X: MatrixLike) -> Array:
         """Return the diagonal of ``self(X)``, without building that matrix.
@@ -170,7 +169,7 @@ class SkeletonKernel(Versioned, Kernel):
         ndarray of shape (n,)
             The kernel of each row with itself.
         """
-        return compute_diag(Architecture.of(self), self._tangent, _rows(X, "X"))
+        return compute_diag(resolve(self), _rows(X, "X"))
 
     def is_stationary(self) -> bool:
         """Return False: the kernel does not depend on the rows' difference alone."""
@@ -205,7 +204,7 @@ class SkeletonKernel(Versioned, Kernel):
 
     @property
     def _tunables(self) -> tuple[Tunable, Tunable]:
-        return tunables(self, Architecture.of(self))
+        return tunables(self, resolve(self))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, SkeletonKernel) or type(self) is not type(other):
@@ -292,6 +291,11 @@ class NeuralTangentKernel(SkeletonKernel):
     """
 
     _tangent = True
+
+
+def resolve(kernel: SkeletonKernel) -> Architecture:
+    """Return a kernel's checked architecture, which also tells which of the two it is."""
+    return replace(Architecture.of(kernel), tangent=kernel._tangent)
 
 
 def _rows(X: MatrixLike, name: str) -> Matrix:

@@ -17,10 +17,9 @@ from sklearn.gaussian_process import kernels as sk
 from .._base.inputs import dense
 from .._base.memory import slices
 from .._base.types import Array, Matrix
-from ..skeleton.architecture import Architecture
 from .cost import estimate_seconds, warn_if_long
 from .gram import compute_gram
-from .kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
+from .kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel, resolve
 from .product import compute_products
 from .spheres.plan import is_steep
 
@@ -99,18 +98,14 @@ class _Ours(Operator):
     def exchange(self, X: Matrix, Y: Matrix, V: Array, U: Array) -> tuple[Array, Array]:
         if type(self.kernel) not in (ConjugateKernel, NeuralTangentKernel):
             return super().exchange(X, Y, V, U)
-        architecture = Architecture.of(self.kernel)
-        return compute_products(architecture, self._tangent, X, Y, V, U, self._dtype)
+        architecture = resolve(self.kernel)
+        return compute_products(architecture, X, Y, V, U, self._dtype)
 
     def seconds(self, n_pairs: int) -> float:
-        return estimate_seconds(Architecture.of(self.kernel), self._tangent, n_pairs)
-
-    @property
-    def _tangent(self) -> bool:
-        return isinstance(self.kernel, NeuralTangentKernel)
+        return estimate_seconds(resolve(self.kernel), n_pairs)
 
     def single_precision(self) -> Operator | None:
-        architecture = Architecture.of(self.kernel)
+        architecture = resolve(self.kernel)
         plain = type(self.kernel) is ConjugateKernel and not architecture.extensions
         return _OursInSingle(self.kernel) if plain and not is_steep(architecture) else None
 
@@ -119,7 +114,7 @@ class _OursInSingle(_Ours):
     _dtype = np.float32
 
     def gram(self, X: Matrix, Y: Matrix | None = None) -> Array:
-        return compute_gram(Architecture.of(self.kernel), False, X, Y, self._dtype)
+        return compute_gram(resolve(self.kernel), X, Y, self._dtype)
 
 
 @dataclass(frozen=True)

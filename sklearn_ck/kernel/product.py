@@ -18,13 +18,13 @@ _TASKS = 32
 
 
 def compute_products(
-    architecture: Architecture, tangent: bool, X: Matrix, Y: Matrix, V: Array, U: Array, dtype: type
+    architecture: Architecture, X: Matrix, Y: Matrix, V: Array, U: Array, dtype: type
 ) -> tuple[Array, Array]:
     """Return K(X, Y)·V and K(Y, X)·U."""
-    require_kernel(architecture, tangent)
+    require_kernel(architecture)
     keep_freed_pages()
     embedding, n, m = architecture.embedder(X.shape[1]), X.shape[0], Y.shape[0]
-    tiles = choose_tiles(architecture, tangent, embedding, n * m, dtype)
+    tiles = choose_tiles(architecture, embedding, n * m, dtype)
     panel = min(panel_rows(embedding, Z, tiles.per_row + _TASKS * V.shape[1]) for Z in (X, Y))
     there, back = np.zeros((n, V.shape[1])), np.zeros((m, U.shape[1]))
     for rows in slices(n, panel):

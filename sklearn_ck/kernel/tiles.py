@@ -29,39 +29,37 @@ class Tiles(NamedTuple):
 
 
 def choose_tiles(
-    architecture: Architecture, tangent: bool, embedding: Embedding, n_pairs: int, dtype: type
+    architecture: Architecture, embedding: Embedding, n_pairs: int, dtype: type
 ) -> Tiles:
     """Return the fastest way for `n_pairs`. No cache has a say, so results are reproducible."""
     if architecture.extensions:
-        tiles = CovarianceTiles(architecture, tangent, embedding, n_pairs)
+        tiles = CovarianceTiles(architecture, embedding, n_pairs)
         return Tiles(tiles.prepare, tiles.compute, tiles.n_pairs, tiles.per_row)
     wiring, embed = architecture.wiring, partial(Spheres.embed, embedding, dtype=dtype)
-    if plan := compile_plan(architecture, tangent, n_pairs):
+    if plan := compile_plan(architecture, n_pairs):
         loops = loops_for(n_pairs * sum(stage.layer.n_nodes for stage in plan.stages))
         size = min(2**18, loops.IN_A_TILE // wiring.most_live_nodes)
         way = _by_one_table if wiring.n_inputs == len(plan.stages) == 1 else _by_plan
-        return Tiles(embed, partial(way, architecture, tangent, plan, loops), size)
+        return Tiles(embed, partial(way, architecture, plan, loops), size)
     size = min(2**15, 2**18 // wiring.most_live_nodes)
-    return Tiles(embed, partial(_by_recursion, architecture, tangent), size)
+    return Tiles(embed, partial(_by_recursion, architecture), size)
 
 
-def _by_recursion(architecture: Architecture, tangent: bool, x: Spheres, y: Spheres) -> Array:
-    return evaluate(architecture, exact_inputs(x, y, gaps_below(x, y, NEAR), tangent))
+def _by_recursion(architecture: Architecture, x: Spheres, y: Spheres) -> Array:
+    return evaluate(architecture, exact_inputs(x, y, gaps_below(x, y, NEAR)))
 
 
-def _by_plan(
-    architecture: Architecture, tangent: bool, plan: Plan, loops: Loops, x: Spheres, y: Spheres
-) -> Array:
+def _by_plan(architecture: Architecture, plan: Plan, loops: Loops, x: Spheres, y: Spheres) -> Array:
     gaps = gaps_below(x, y, plan.near, loops)
     result, unresolved = run_plan(plan, gaps, loops)
     if unresolved.any():
         pairs = np.flatnonzero(unresolved)
-        result[pairs] = evaluate(architecture, exact_inputs(x, y, gaps, tangent, pairs))
+        result[pairs] = evaluate(architecture, exact_inputs(x, y, gaps, pairs))
     return result
 
 
 def _by_one_table(
-    architecture: Architecture, tangent: bool, plan: Plan, loops: Loops, x: Spheres, y: Spheres
+    architecture: Architecture, plan: Plan, loops: Loops, x: Spheres, y: Spheres
 ) -> Array:
     """`_by_plan` for a chain: one pass from products to values, and care for the few it leaves."""
     cells = plan.stages[0].table.cells
@@ -71,8 +69,6 @@ def _by_one_table(
         result[near] = distances(x, y, np.zeros_like(near), near, -1)
         values, far = run_plan(plan, result[None, pairs], loops)
         if far.any():
-            values[far] = evaluate(
-                architecture, exact_inputs(x, y, result[None], tangent, pairs[far])
-            )
+            values[far] = evaluate(architecture, exact_inputs(x, y, result[None], pairs[far]))
         result[pairs] = values
     return result

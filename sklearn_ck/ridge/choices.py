@@ -14,7 +14,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._base.checks import invalid
 from .._base.inputs import dense
 from .._base.types import Array
-from ..kernel.kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel
+from ..kernel.kernels import ConjugateKernel, SkeletonKernel, resolve
 from ..kernel.operator import operator_of
 from ..losses import Loss
 from ..skeleton.architecture import Architecture
@@ -126,9 +126,9 @@ class Choices:
         return kernel
 
     def _learned(self, base: SkeletonKernel, sample: Problem, columns: Columns) -> SkeletonKernel:
-        loss, tangent = self._request.log_loss, isinstance(base, NeuralTangentKernel)
+        loss = self._request.log_loss
         criterion = marginal_likelihood() if loss is None else held_out_log_loss(loss)
         found = scales.learn_scales(
-            Architecture.of(base), tangent, sample, columns, criterion, self._options.verbose
+            resolve(base), sample, columns, criterion, self._options.verbose
         )
         return clone(base).set_params(length_scale=found)

@@ -35,6 +35,8 @@ class Architecture:
     biases: tuple[float, ...]
     embedding: str
     length_scale: tuple[float, ...]
+    #: Whether its kernel is the tangent kernel, and not the conjugate kernel.
+    tangent: bool = False
 
     @classmethod
     def of(cls, model: Any) -> Architecture:

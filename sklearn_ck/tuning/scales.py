@@ -85,7 +85,6 @@ def first_scales(architecture: Architecture, sample: Problem, columns: Columns) 
 
 def learn_scales(
     architecture: Architecture,
-    tangent: bool,
     sample: Problem,
     columns: Columns,
     criterion: Criterion,
@@ -104,9 +103,7 @@ def learn_scales(
     if not np.ptp(sample.targets, axis=0).any():  # There is nothing to explain.
         return start
     origin = np.zeros(len(start) + 2)
-    gram_of = partial(
-        compute_gram, tangent=tangent, X=sample.X, Y=None, n_calls=criterion.n_evaluations
-    )
+    gram_of = partial(compute_gram, X=sample.X, Y=None, n_calls=criterion.n_evaluations)
     gram = gram_of(scaled(origin))
     variation = max(gram.diagonal().mean() - gram.mean(), np.finfo(np.float64).eps)
 
@@ -115,7 +112,7 @@ def learn_scales(
         system = gram_of(current)
         system.flat[:: n + 1] += (noise + _LEAST_NOISE) * variation * variances
         value, by_entry = criterion.evaluate(sample, *_inverse_and_log_det(system))
-        by_scale = pull_back(current, tangent, sample.X, by_entry)
+        by_scale = pull_back(current, sample.X, by_entry)
         prior, by_prior = _prior(variables[:-2])
         common = _COMMON_UNIT * variables[-2] / _COMMON_DEVIATION
         by_common = _COMMON_UNIT * (by_scale.sum() + common / _COMMON_DEVIATION)

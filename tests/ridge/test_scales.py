@@ -19,8 +19,8 @@ from sklearn_ck import (
     Skeleton,
 )
 from sklearn_ck.kernel.gradients.pullback import pull_back
+from sklearn_ck.kernel.kernels import resolve
 from sklearn_ck.losses import make_loss
-from sklearn_ck.skeleton.architecture import Architecture
 from sklearn_ck.tuning import criteria, scales
 from sklearn_ck.tuning.problem import Problem
 
@@ -48,8 +48,8 @@ def test_the_pullback_against_finite_differences(kind, skeleton, embedding):
         return np.vdot(G + G.T, kernel.set_params(length_scale=np.exp(logs))(X))
 
     expected = central_differences(total, logs := np.linspace(-1, 1, 6), step=1e-5)
-    architecture = Architecture.of(kernel.set_params(length_scale=np.exp(logs)))
-    got = pull_back(architecture, kind is NeuralTangentKernel, X, G + G.T)
+    architecture = resolve(kernel.set_params(length_scale=np.exp(logs)))
+    got = pull_back(architecture, X, G + G.T)
     assert_allclose(got, expected, rtol=1e-5, atol=1e-5)
 
 

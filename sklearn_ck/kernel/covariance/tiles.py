@@ -41,10 +41,8 @@ class Rows:
 class CovarianceTiles:
     """Computes `n_pairs` entries of a kernel."""
 
-    def __init__(
-        self, architecture: Architecture, tangent: bool, embedding: Embedding, n_pairs: int
-    ) -> None:
-        self._architecture, self._n_states = architecture, 1 + tangent
+    def __init__(self, architecture: Architecture, embedding: Embedding, n_pairs: int) -> None:
+        self._architecture, self._n_states = architecture, 1 + architecture.tangent
         self._embedding, wiring = embedding, architecture.wiring
         self._grid, self._segments = as_rectangle(wiring.grid), plan_segments(wiring, False)
         steps = [(segment, k) for segment in self._segments for k in segment.steps]

@@ -14,7 +14,7 @@ from ...skeleton.layers import INPUTS
 from ..loops import loops_for
 from ..spheres.pairs import NEAR, Spheres, exact_inputs, gaps_below
 from ..spheres.plan import table_cost, tabulate
-from ..spheres.recursion import Nodes, add_bias, input_nodes, walk
+from ..spheres.recursion import Gaps, add_bias, walk
 from ..spheres.table import Table
 
 #: For each free bias fraction, the layers that share it.
@@ -38,30 +38,28 @@ class Derivatives(NamedTuple):
 class DerivativeTiles:
     """Computes `Derivatives`, by a table if there is one input node and `n_pairs` repay that."""
 
-    def __init__(
-        self, architecture: Architecture, tangent: bool, groups: BiasGroups, n_pairs: int
-    ) -> None:
-        self._architecture, self._tangent, self._groups = architecture, tangent, groups
+    def __init__(self, architecture: Architecture, groups: BiasGroups, n_pairs: int) -> None:
+        self._architecture, self._groups = architecture, groups
         wiring, self._table = architecture.wiring, None
         #: The pairs in a tile.
         self.n_pairs = _pairs_at_a_time(architecture)
         tabular = wiring.n_inputs == 1 and len(groups) <= _TABULATED_GROUPS
         if tabular and n_pairs * wiring.n_nodes >= table_cost(wiring.n_nodes):
-            self._table = _table(replace(architecture, length_scale=()), tangent, groups)
+            self._table = _table(replace(architecture, length_scale=()), groups)
             self.n_pairs, self._loops = 2**15, loops_for(n_pairs)
 
     def __call__(self, x: Spheres, y: Spheres, near: float = NEAR) -> Derivatives:
         below = gaps_below(x, y, near)
         if self._table is None:
-            rows = self._directly(exact_inputs(x, y, below, self._tangent))
+            rows = self._directly(exact_inputs(x, y, below))
         else:
             rows = np.concatenate(list(self._table(below, self._loops).values()))
             if (far := np.flatnonzero(below[0] > 2 - NEAR)).size:  # The table has lost 1 + ρ.
-                rows[:, far] = self._directly(exact_inputs(x, y, below, self._tangent, far))
+                rows[:, far] = self._directly(exact_inputs(x, y, below, far))
         return Derivatives(below, *np.split(rows, [1, 1 + len(self._groups)]))
 
-    def _directly(self, inputs: Nodes) -> Array:
-        return _rows(self._architecture, self._tangent, self._groups, inputs.below, inputs.above)
+    def _directly(self, inputs: Gaps) -> Array:
+        return _rows(self._architecture, self._groups, *inputs)
 
 
 def _pairs_at_a_time(architecture: Architecture) -> int:
@@ -72,27 +70,25 @@ def _pairs_at_a_time(architecture: Architecture) -> int:
 
 
 @lru_cache(maxsize=4)
-def _table(architecture: Architecture, tangent: bool, groups: BiasGroups) -> Table:
+def _table(architecture: Architecture, groups: BiasGroups) -> Table:
     names = ["kernel", *map(str, groups), "by_input"]
-    functions = partial(_rows, architecture, tangent, groups)
+    functions = partial(_rows, architecture, groups)
     return tabulate(functions, names, np.ones((len(names), 1)), architecture.wiring.n_nodes)
 
 
-def _rows(
-    architecture: Architecture, tangent: bool, groups: BiasGroups, below: Array, above: Array
-) -> Array:
+def _rows(architecture: Architecture, groups: BiasGroups, below: Array, above: Array) -> Array:
     """Return the kernel, its derivative by each group, and then by each input node."""
     below, above, parts = np.atleast_2d(below), np.atleast_2d(above), []
     for pairs in slices(below.shape[1], _pairs_at_a_time(architecture)):
-        inputs = input_nodes(below[:, pairs], above[:, pairs], tangent)
+        inputs = below[:, pairs], above[:, pairs]
         kernel, by_bias, by_input = _backward(architecture, inputs)
         parts.append(np.vstack([kernel, *(sum(by_bias[i] for i in g) for g in groups), by_input]))
     return np.hstack(parts)
 
 
-def _backward(architecture: Architecture, inputs: Nodes) -> tuple[Array, dict[int, Array], Array]:
+def _backward(architecture: Architecture, inputs: Gaps) -> tuple[Array, dict[int, Array], Array]:
     """Return the kernel, and its derivatives by each layer's log β and by each input node's ρ."""
-    wiring, n_pairs = architecture.wiring, inputs.below.shape[1]
+    wiring, n_pairs = architecture.wiring, inputs[0].shape[1]
     steps = list(walk(architecture, inputs))
     by_kappa, by_ntk_term = (_Zeros(lambda g: (wiring.size(g), n_pairs)) for _ in range(2))
     by_kappa[wiring.output] += 1

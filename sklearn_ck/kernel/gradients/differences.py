@@ -15,7 +15,7 @@ _STEP = 1e-5
 
 
 def by_differences(
-    architecture: Architecture, tangent: bool, X: Matrix, bias_groups: BiasGroups, n_scales: int
+    architecture: Architecture, X: Matrix, bias_groups: BiasGroups, n_scales: int
 ) -> Iterator[Array]:
     """Yield ∂K(X, X) by the log of each group of biases, and then of each length scale."""
 
@@ -24,7 +24,7 @@ def by_differences(
         for i in entries:
             values[i] *= math.exp(step)
         change: Any = {name: tuple(values)}
-        return compute_gram(replace(architecture, **change), tangent, X, None)
+        return compute_gram(replace(architecture, **change), X, None)
 
     moves = [("biases", group) for group in bias_groups]
     for name, entries in moves + [("length_scale", (j,)) for j in range(n_scales)]:

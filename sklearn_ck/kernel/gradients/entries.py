@@ -14,26 +14,22 @@ from .differences import by_differences
 
 
 def compute_gram_with_gradient(
-    architecture: Architecture,
-    tangent: bool,
-    X: Matrix,
-    bias_groups: BiasGroups,
-    n_scales: int,
+    architecture: Architecture, X: Matrix, bias_groups: BiasGroups, n_scales: int
 ) -> tuple[Array, Array]:
     """Return the kernel among checked rows, and its gradient for the log biases and log scales."""
     n, n_free = X.shape[0], len(bias_groups) + n_scales
     if n_free == 0:
-        return compute_gram(architecture, tangent, X, None), np.empty((n, n, 0))
+        return compute_gram(architecture, X, None), np.empty((n, n, 0))
     remedy = "Pass fewer rows, or fix some hyperparameters."
     require_memory(8 * n * n * (1 + n_free), f"A {n:,} x {n:,} x {n_free:,} gradient", remedy)
     gradient = np.empty((n, n, n_free))
     if architecture.extensions:
-        for k, part in enumerate(by_differences(architecture, tangent, X, bias_groups, n_scales)):
+        for k, part in enumerate(by_differences(architecture, X, bias_groups, n_scales)):
             gradient[:, :, k] = part
-        return compute_gram(architecture, tangent, X, None), gradient
-    on_diagonal, result = compute_diag(architecture, tangent, X), np.empty((n, n))
+        return compute_gram(architecture, X, None), gradient
+    on_diagonal, result = compute_diag(architecture, X), np.empty((n, n))
     keep_freed_pages()
-    tiles = GradientTiles(architecture, tangent, X, bias_groups, n_scales)
+    tiles = GradientTiles(architecture, X, bias_groups, n_scales)
 
     def fill(tile: Tile) -> None:
         for whole, part in zip((result, gradient), tiles(X[tile[0]], X[tile[1]]), strict=True):
@@ -48,15 +44,10 @@ class GradientTiles:
     """Computes the kernel, then its gradient for the biases and for the length scales."""
 
     def __init__(
-        self,
-        architecture: Architecture,
-        tangent: bool,
-        X: Matrix,
-        groups: BiasGroups,
-        n_scales: int,
+        self, architecture: Architecture, X: Matrix, groups: BiasGroups, n_scales: int
     ) -> None:
         self._embedding, self._n_scales = architecture.embedder(X.shape[1]), n_scales
-        self._derivatives = DerivativeTiles(architecture, tangent, groups, X.shape[0] ** 2 // 2)
+        self._derivatives = DerivativeTiles(architecture, groups, X.shape[0] ** 2 // 2)
         self.n_pairs = min(self._derivatives.n_pairs, max(2**20 // max(n_scales, 1), 1))
 
     def __call__(self, X: Matrix, Y: Matrix) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ _CALLS = 25
 _NEAR = 1e-6
 
 
-def pull_back(architecture: Architecture, tangent: bool, X: Matrix, by_entry: Array) -> Array:
+def pull_back(architecture: Architecture, X: Matrix, by_entry: Array) -> Array:
     """Return ∂/∂log ℓ of Σ G∘K(X, X), for the symmetric G = `by_entry`.
 
     With M = G∘∂K/∂ρ at an input node, and (p, s) from `Embedding.homogeneous`, column j gets
@@ -29,10 +29,10 @@ def pull_back(architecture: Architecture, tangent: bool, X: Matrix, by_entry: Ar
     which is a few matrix products once the square is expanded.
     """
     if architecture.extensions:
-        parts = by_differences(architecture, tangent, X, (), X.shape[1])
+        parts = by_differences(architecture, X, (), X.shape[1])
         return np.array([np.vdot(by_entry, part) for part in parts])
     n, embedding = X.shape[0], architecture.embedder(X.shape[1])
-    derivatives = DerivativeTiles(architecture, tangent, (), _CALLS * n * n // 2)
+    derivatives = DerivativeTiles(architecture, (), _CALLS * n * n // 2)
     spheres, (p, s) = Spheres.embed(embedding, X), embedding.homogeneous(dense(X))
     starts = np.cumsum(embedding.sizes) - embedding.sizes
     # Nodes of one size are stacked: their numbers, their places in p, and their p and s.

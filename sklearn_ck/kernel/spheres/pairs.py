@@ -13,7 +13,7 @@ from ..._base.memory import slices
 from ..._base.types import Array, Matrix
 from ...skeleton.embedding import Embedding
 from ..loops import Loops, numpy_loops
-from .recursion import Nodes, input_nodes
+from .recursion import Gaps
 
 #: A kernel's slope at ρ is at most 1/(1 − |ρ|), so rounding in ρ is harmless farther from ±1.
 NEAR = 1e-3
@@ -91,9 +91,7 @@ def gaps_below(x: Spheres, y: Spheres, near: float, loops: Loops = numpy_loops) 
     return below
 
 
-def exact_inputs(
-    x: Spheres, y: Spheres, below: Array, tangent: bool, pairs: Array | None = None
-) -> Nodes:
+def exact_inputs(x: Spheres, y: Spheres, below: Array, pairs: Array | None = None) -> Gaps:
     """Complete `below` with 1 + ρ, for all pairs or for those listed."""
     below = np.minimum(below if pairs is None else below[:, pairs], 2)
     above = 2 - below
@@ -102,7 +100,7 @@ def exact_inputs(
         chosen = places if pairs is None else pairs[places]
         above[nodes, places] = distances(x, y, nodes, chosen, +1)
         below[nodes, places] = 2 - above[nodes, places]
-    return input_nodes(below, above, tangent)
+    return below, above
 
 
 def distances(x: Spheres, y: Spheres, nodes: Array, pairs: Array, sign: int) -> Array:

@@ -26,9 +26,6 @@ from .pairs import NEAR
 from .recursion import Nodes, advance
 from .table import BREAK_EVEN, Functions, Table
 
-#: Each layer's σ and β.
-Chain = tuple[tuple[Nonlinearity, float], ...]
-
 #: A table takes 0.6 MB a function. A plan may fill half of the cache, so that two can alternate.
 _CACHED_TABLES = 64
 
@@ -43,6 +40,13 @@ _USES = 8
 
 #: The table of a longer chain is filled from an interpolant.
 _LONG_CHAIN = 32
+
+
+class Chain(NamedTuple):
+    """All that a table depends on: each layer's σ and β, and which of the two kernels is meant."""
+
+    layers: tuple[tuple[Nonlinearity, float], ...]
+    tangent: bool
 
 
 class Terms(NamedTuple):
@@ -74,9 +78,9 @@ class Plan(NamedTuple):
     far: float
 
 
-def compile_plan(architecture: Architecture, tangent: bool, n_pairs: int) -> Plan | None:
+def compile_plan(architecture: Architecture, n_pairs: int) -> Plan | None:
     """Return the plan of a kernel, or None if so many pairs would not repay its tables."""
-    wiring, chains = architecture.wiring, _chains(architecture)
+    wiring, tangent, chains = architecture.wiring, architecture.tangent, _chains(architecture)
     uses = _USES if _recurs(architecture) else 1
     if uses * n_pairs * wiring.n_nodes < sum(table_cost(len(layers)) for layers in chains):
         return None
@@ -90,7 +94,7 @@ def compile_plan(architecture: Architecture, tangent: bool, n_pairs: int) -> Pla
         fields = ["kernel"] if last == wiring.output else ["gap", *["offset"] * tangent]
         if tangent and any(source.group != INPUTS for source in layer.sources):
             fields.append("factor")
-        table = _table(chain, tangent, tuple(fields), steep)
+        table = _table(Chain(chain, tangent), tuple(fields), steep)
         stages.append(Stage(layer, table, last, wiring.last_read_by[first]))
     if steep:
         return Plan(stages, NEAR, 2 - NEAR)
@@ -165,18 +169,16 @@ def _chains(architecture: Architecture) -> list[list[int]]:
 
 
 @lru_cache(maxsize=_CACHED_TABLES)
-def _table(chain: Chain, tangent: bool, fields: tuple[str, ...], steep: bool) -> Table:
+def _table(chain: Chain, fields: tuple[str, ...], steep: bool) -> Table:
     """Tabulate some `Terms`. What follows a steep kernel's gap magnifies its relative error."""
     floors = np.array([[_TINY if steep and field == "gap" else 1.0] for field in fields])
-    return tabulate(partial(_terms, chain, tangent, fields), fields, floors, len(chain))
+    return tabulate(partial(_terms, chain, fields), fields, floors, len(chain.layers))
 
 
-def _terms(
-    chain: Chain, tangent: bool, fields: tuple[str, ...], below: Array, above: Array
-) -> Array:
+def _terms(chain: Chain, fields: tuple[str, ...], below: Array, above: Array) -> Array:
     """Run the recursion along a chain, from mean θ = 0 and from mean θ = 1."""
-    nodes = Nodes(below, above, np.array([[0.0], [1.0]]) if tangent else None)
-    for sigma, beta in chain:
+    nodes = Nodes(below, above, np.array([[0.0], [1.0]]) if chain.tangent else None)
+    for sigma, beta in chain.layers:
         nodes = advance(nodes, sigma, beta)
     from_zero, from_one = np.zeros((2, 1)) if nodes.ntk_term is None else nodes.ntk_term
     terms = Terms(nodes.below, from_zero, from_one - from_zero, 1 - nodes.below + from_zero)

@@ -18,6 +18,9 @@ from ...skeleton.activations.nonlinearity import Nonlinearity
 from ...skeleton.architecture import Architecture
 from ...skeleton.layers import INPUTS, Layer
 
+#: 1 − ρ and 1 + ρ on the input nodes.
+Gaps = tuple[Array, Array]
+
 
 class Nodes(NamedTuple):
     """1 − κ, 1 + κ and θ on a group of nodes. θ is None if only κ is wanted."""
@@ -48,9 +51,10 @@ def advance(mean: Nodes, sigma: Nonlinearity, beta: float) -> Nodes:
     return Nodes(*sigma.dual.value(below, above), ntk_term)
 
 
-def walk(architecture: Architecture, inputs: Nodes) -> Iterator[tuple[int, Nodes, Nodes]]:
+def walk(architecture: Architecture, inputs: Gaps) -> Iterator[tuple[int, Nodes, Nodes]]:
     """Yield each layer's number, the means that it reads and its values, up to the output."""
-    wiring, values = architecture.wiring, {INPUTS: inputs}
+    ntk_term = np.zeros_like(inputs[0]) if architecture.tangent else None
+    wiring, values = architecture.wiring, {INPUTS: Nodes(*inputs, ntk_term)}
     for i in wiring.order:
         mean = _mean(wiring.layers[i], values)
         values[i] = advance(mean, architecture.sigmas[i], architecture.biases[i])
@@ -59,26 +63,21 @@ def walk(architecture: Architecture, inputs: Nodes) -> Iterator[tuple[int, Nodes
             del values[group]
 
 
-def evaluate(architecture: Architecture, inputs: Nodes) -> Array:
+def evaluate(architecture: Architecture, inputs: Gaps) -> Array:
     """Return the kernel of each pair."""
     for _, _, values in walk(architecture, inputs):
         output = values
     return output.kernel[0]
 
 
-def input_nodes(below: Array, above: Array, tangent: bool) -> Nodes:
-    """Return the values of the input nodes."""
-    return Nodes(below, above, np.zeros_like(below) if tangent else None)
-
-
 @lru_cache(maxsize=16)
-def on_equal_rows(architecture: Architecture, tangent: bool) -> float:
+def on_equal_rows(architecture: Architecture) -> float:
     """Return the kernel of any row with itself: on spheres it is the same for all."""
-    if not tangent:
+    if not architecture.tangent:
         return 1.0
     zero = np.zeros((architecture.wiring.n_inputs, 1))
     with np.errstate(over="ignore", invalid="ignore"):
-        value = float(evaluate(architecture, input_nodes(zero, zero + 2, tangent))[0])
+        value = float(evaluate(architecture, (zero, zero + 2))[0])
     if not value < 1e300:
         raise ValueError(
             f"The tangent kernel overflows at depth={architecture.skeleton.depth}: pass a smaller "

@@ -46,7 +46,7 @@ class Verdict(NamedTuple):
 def affordable(kernel: ConjugateKernel) -> tuple[ConjugateKernel, int]:
     """Return the kernel for a trial, and its rows. A dense one stands in for a costly one."""
     architecture = Architecture.of(kernel)
-    seconds = estimate_seconds(architecture, False, 1)
+    seconds = estimate_seconds(architecture, 1)
     n_rows = int(min(_ROWS, math.sqrt(_SECONDS / seconds) if seconds else _ROWS))
     # A series may refuse the rows that the network takes.
     sure = all(sigma.shape.dual or sigma.shape.moments for sigma in architecture.sigmas)
