@@ -6,7 +6,6 @@ from .._base.memory import require_gram_result
 from ..skeleton.activations.duals import PiecewiseLinearDual
 from ..skeleton.activations.nonlinearity import Nonlinearity
 from ..skeleton.architecture import Architecture
-from ..skeleton.operations import Pool
 from .covariance.plan import FEATURES_REMEDY
 from .loops import compiles
 
@@ -21,9 +20,9 @@ _LONG = 2 * 3600
 def estimate_seconds(architecture: Architecture, n_pairs: int) -> float:
     """Return the rough time of so many entries on one core; 0 for a chain, which is one table."""
     wiring, tangent = architecture.wiring, architecture.tangent
-    if not architecture.extensions:
+    if architecture.on_spheres:
         return n_pairs * (1 + tangent) * wiring.n_nodes * _TABLE * (wiring.n_inputs > 1)
-    pools = [group for group, operation in wiring.operations if isinstance(operation, Pool)]
+    pools = [group for group, operation in wiring.operations if operation.pools]
     # Pools come only in chains, where groups are numbered in their order.
     counts = [
         n_pairs * layer.n_nodes ** (2 if pools and i <= pools[-1] else 1)

@@ -82,12 +82,12 @@ def require_kernel(architecture: Architecture) -> None:
     architecture.require_duals()
     if architecture.tangent:
         architecture.require_derivatives("the tangent kernel")
-    if not architecture.extensions:
+    if architecture.on_spheres:
         on_equal_rows(architecture)
 
 
 def _on_diagonal(architecture: Architecture, embedding: Embedding, X: Matrix) -> Array:
-    if not architecture.extensions:
+    if architecture.on_spheres:
         return np.full(X.shape[0], on_equal_rows(architecture))
     tiles = CovarianceTiles(architecture, embedding, X.shape[0])
     panels = slices(X.shape[0], panel_rows(embedding, X, tiles.per_row))

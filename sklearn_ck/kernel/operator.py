@@ -106,7 +106,7 @@ class _Ours(Operator):
 
     def single_precision(self) -> Operator | None:
         architecture = resolve(self.kernel)
-        plain = type(self.kernel) is ConjugateKernel and not architecture.extensions
+        plain = type(self.kernel) is ConjugateKernel and architecture.on_spheres
         return _OursInSingle(self.kernel) if plain and not is_steep(architecture) else None
 
 

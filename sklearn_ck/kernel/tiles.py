@@ -32,7 +32,7 @@ def choose_tiles(
     architecture: Architecture, embedding: Embedding, n_pairs: int, dtype: type
 ) -> Tiles:
     """Return the fastest way for `n_pairs`. No cache has a say, so results are reproducible."""
-    if architecture.extensions:
+    if not architecture.on_spheres:
         tiles = CovarianceTiles(architecture, embedding, n_pairs)
         return Tiles(tiles.prepare, tiles.compute, tiles.n_pairs, tiles.per_row)
     wiring, embed = architecture.wiring, partial(Spheres.embed, embedding, dtype=dtype)

@@ -63,9 +63,14 @@ class Architecture:
         return tuple(map(nonlinearity, self.activations))
 
     @property
-    def extensions(self) -> list[str]:
-        """The names of what this has beyond the paper. With none, every variance is 1."""
-        return self.wiring.extensions + ["embedding='raw'"] * (self.embedding == "raw")
+    def beyond_paper(self) -> list[str]:
+        """The names of what this has that the paper's definitions do not."""
+        return self.wiring.beyond_paper + ["embedding='raw'"] * (self.embedding == "raw")
+
+    @property
+    def on_spheres(self) -> bool:
+        """Whether every variance is 1, so that the kernel depends on correlations alone."""
+        return self.wiring.only_averages and self.embedding != "raw"
 
     @property
     def differentiable(self) -> bool:

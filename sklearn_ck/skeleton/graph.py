@@ -10,7 +10,7 @@ from typing import Any
 from .._base.checks import check_bool, check_int, check_real, invalid, one_or_each
 from .._base.state import State, migrate, stamp
 from .activation import Activation
-from .layers import Conv, Dense, Layer, Skip, Source
+from .layers import Conv, Dense, Skip, Source
 from .operations import Flatten, Normalize, Pool
 from .parsing import check_node_count, optional_activation, read_columns, read_graph, wire
 from .windows import read_windows
@@ -343,7 +343,7 @@ class Skeleton:
                 )
         return self._shape
 
-    def _with_layer(self, layer: Layer, call: Call, skip: Any, fraction: Any) -> Skeleton:
+    def _with_layer(self, layer: Any, call: Call, skip: Any, fraction: Any) -> Skeleton:
         skip = check_int("skip", skip, 0)
         fraction = check_real("skip_fraction", fraction, 0, 1, closed=True)
         if skip:

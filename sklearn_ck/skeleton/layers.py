@@ -5,6 +5,7 @@ layer, and the input nodes are group `INPUTS`.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -35,8 +36,37 @@ class Skip(NamedTuple):
     fraction: float
 
 
+class Layer(ABC):
+    """What the rest of the package may ask of any layer. Each kind is a frozen dataclass."""
+
+    #: Its own activation or None, and its `Skip` or None.
+    activation: Any
+    skip: Any
+    #: The nodes that it reads, as a tuple of `Source`, and the most that one of its own reads.
+    sources: Any
+    degree: Any
+    #: The positions per axis, and their number.
+    shape: Any
+    n_nodes: Any
+    #: Whether it slides over a grid. If so, `axis_means` is `mean` as a sparse matrix per axis.
+    slides = False
+    axis_means: Any
+    #: Whether all of its nodes have the same weights and bias.
+    shared: Any
+    #: Whether it reads zeros beyond the border, which lowers the variance there.
+    reads_zeros: Any = False
+
+    @abstractmethod
+    def mean(self, values: Mapping[int, Array]) -> Array:
+        """Return for each node the mean of its predecessors' values."""
+
+    @abstractmethod
+    def spread(self, value: Array, into: Mapping[int, Array]) -> None:
+        """Add the transpose of `mean`, applied to `value`, to the predecessors' arrays."""
+
+
 @dataclass(frozen=True)
-class Dense:
+class Dense(Layer):
     """One node that reads all of its `sources`."""
 
     sources: tuple[Source, ...]
@@ -45,6 +75,7 @@ class Dense:
 
     shape = (1,)
     n_nodes = 1
+    shared = True
 
     @cached_property
     def degree(self) -> int:
@@ -52,26 +83,30 @@ class Dense:
         return sum(stop - start for _, start, stop in self.sources)
 
     def mean(self, values: Mapping[int, Array]) -> Array:
-        """Return the mean of the predecessors' values."""
         parts = [values[group][start:stop] for group, start, stop in self.sources]
         if self.degree == 1:
             return parts[0]
         return reduce(np.add, (part.sum(axis=0, keepdims=True) for part in parts)) / self.degree
 
     def spread(self, value: Array, into: Mapping[int, Array]) -> None:
-        """Add the transpose of `mean`, applied to `value`, to the predecessors' arrays."""
         for group, start, stop in self.sources:
             into[group][start:stop] += value / self.degree
 
 
 @dataclass(frozen=True)
-class Conv(Windows):
+class Conv(Windows, Layer):
     """A grid of nodes, each reading a window of the `grid` of nodes in `group`."""
 
     group: int
     shared: bool
     activation: Activation | None
     skip: Skip | None = None
+
+    slides = True
+
+    @property
+    def reads_zeros(self) -> bool:
+        return self.padding == "zeros"
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -84,12 +119,10 @@ class Conv(Windows):
         return int(self.degrees.max())
 
     def mean(self, values: Mapping[int, Array]) -> Array:
-        """Return the mean over every window."""
         total = self._window_sums(values[self.group].reshape(*self.grid, -1))
         return np.multiply(total, self._shares, out=total)
 
     def spread(self, value: Array, into: Mapping[int, Array]) -> None:
-        """Add the transpose of `mean`, applied to `value`, to the predecessors' array."""
         shares = (value * self._shares).reshape(*self.shape, -1)
         target = into[self.group].reshape(*self.grid, -1)
         for positions, cells in self._shifts:
@@ -134,4 +167,9 @@ class Conv(Windows):
         return result
 
 
-Layer = Dense | Conv
+def unknown(part: object, side: str) -> NotImplementedError:
+    """Return the error for a layer or an operation that one side has no rule for."""
+    return NotImplementedError(
+        f"The {side} has no rule for {type(part).__name__}: register one, as the page on "
+        "contributing shows."
+    )

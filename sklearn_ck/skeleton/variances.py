@@ -9,7 +9,6 @@ from .activation import amplified, nonlinearity
 from .architecture import Architecture
 from .graph import with_skip_fractions
 from .layers import INPUTS
-from .operations import Normalize
 
 
 def standardised(given: Architecture, weight_var: float, bias_var: float) -> Architecture:
@@ -37,7 +36,7 @@ def standardised(given: Architecture, weight_var: float, bias_var: float) -> Arc
             q = skipped + (1 - layer.skip.fraction) * q
             fractions.append(skipped / q)
         variances[i], activations[i] = q, with_gain(activations[i], math.sqrt(q))
-        normalised = any(isinstance(operation, Normalize) for operation in wiring.after(i))
+        normalised = any(operation.normalizes for operation in wiring.after(i))
         squares[i] = 1.0 if normalised else nonlinearity(activations[i]).norm ** 2
     skeleton = with_skip_fractions(given.skeleton, fractions) if fractions else given.skeleton
     return replace(given, skeleton=skeleton, activations=tuple(activations), biases=tuple(biases))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from .._base.checks import invalid
-from .layers import INPUTS, Conv, Layer
-from .operations import Operation, Pool
+from .layers import INPUTS, Layer
+from .operations import Operation
 from .parsing import InputBlocks, check_node_count
 
 
@@ -53,16 +53,20 @@ class Wiring:
     @cached_property
     def pooled(self) -> bool:
         """Whether the kernel needs pairs of different positions."""
-        return any(isinstance(operation, Pool) for _, operation in self.operations)
+        return any(operation.pools for _, operation in self.operations)
 
     @cached_property
-    def extensions(self) -> list[str]:
+    def beyond_paper(self) -> list[str]:
         """The names of what this has beyond Definition 1."""
         names = [type(operation).__name__.lower() for _, operation in self.operations]
         names += ["skip" for layer in self.layers if layer.skip]
-        convs = (layer for layer in self.layers if isinstance(layer, Conv))
-        names += ["padding='zeros'" for conv in convs if conv.padding == "zeros"]
+        names += ["padding='zeros'" for layer in self.layers if layer.reads_zeros]
         return list(dict.fromkeys(names))
+
+    @cached_property
+    def only_averages(self) -> bool:
+        """Whether each node's input is just the mean of its predecessors."""
+        return not (self.operations or any(a.skip or a.reads_zeros for a in self.layers))
 
     @cached_property
     def depths(self) -> dict[int, int]:

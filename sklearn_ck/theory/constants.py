@@ -64,9 +64,9 @@ def architecture_of(model: Any) -> Architecture:
     if not isinstance(model, SkeletonKernel | SkeletonModel):
         raise invalid("model", model, "a kernel or a network of this package")
     architecture = Architecture.of(model)
-    if architecture.extensions:
+    if architecture.beyond_paper:
         raise ValueError(
-            f"The paper's theorems do not cover {', '.join(architecture.extensions)}: pass a "
+            f"The paper's theorems do not cover {', '.join(architecture.beyond_paper)}: pass a "
             "skeleton of plain conv and dense layers, on an embedding to spheres."
         )
     return architecture

@@ -57,8 +57,8 @@ def require_scales(architecture: Architecture) -> None:
     architecture.require_derivatives("learn_scales=True")
     if architecture.embedding == "none":
         raise invalid("learn_scales", True, "False: embedding='none' has no length scales")
-    if architecture.extensions and architecture.wiring.n_inputs > 1:
-        beyond = ", ".join(architecture.extensions)
+    if not architecture.on_spheres and architecture.wiring.n_inputs > 1:
+        beyond = ", ".join(architecture.beyond_paper)
         raise invalid("learn_scales", True, f"False: on a grid, {beyond} makes them too costly")
 
 
@@ -66,7 +66,7 @@ def affordable_rows(architecture: Architecture, n_features: int, options: Option
     """Return on how many rows to learn."""
     wiring = architecture.wiring
     nodes = wiring.n_nodes if wiring.n_inputs > 1 else 1  # A chain is one table.
-    if architecture.extensions:  # The gradient takes two Gram matrices for each feature.
+    if not architecture.on_spheres:  # The gradient takes two Gram matrices for each feature.
         nodes = 2 * n_features * wiring.n_nodes
     by_time = max(math.isqrt(int(_NODE_PAIRS / nodes)), _LEAST_ROWS)
     return max(min(MAX_ROWS, by_time, options.numbers(_COPY_SHARE) // n_features), 2)

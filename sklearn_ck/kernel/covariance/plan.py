@@ -17,8 +17,6 @@ from scipy import sparse
 from ..._base.memory import require_memory
 from ..._base.types import Array, Matrix
 from ...skeleton.layers import INPUTS
-from ...skeleton.operations import Pool
-from ...skeleton.windows import Windows
 from ...skeleton.wiring import Wiring
 from .steps import Step, Term, as_rectangle, identity, list_steps
 
@@ -72,9 +70,9 @@ class Segment(NamedTuple):
 def plan_segments(wiring: Wiring, for_variances: bool) -> list[Segment]:
     """Return the way to the output, or else to the variances at all steps that need them."""
     steps = list_steps(wiring)
-    grids = {k: as_rectangle(step.part.shape) for k, step in enumerate(steps)}
+    grids = {k: as_rectangle(step.shape) for k, step in enumerate(steps)}
     grids[INPUTS] = as_rectangle(wiring.grid)
-    pools = [k for k, step in enumerate(steps) if isinstance(step.part, Pool)]
+    pools = [k for k, step in enumerate(steps) if step.pools]
     _require_room(steps[: max(pools, default=-1) + 1])
     wanted = [_NO_PAIRS if for_variances else np.zeros(1, dtype=np.int64)] * 2
     segments = []
@@ -179,10 +177,5 @@ def _frees(steps: dict[int, Step]) -> dict[int, list[int]]:
 
 def _require_room(steps: list[Step]) -> None:
     """Refuse a pooled grid so long that even the maps along one axis cannot be held."""
-    n_weights = sum(
-        n * n * size ** (2 if isinstance(part, Pool) else 1)
-        for part in (step.part for step in steps)
-        if isinstance(part, Windows)
-        for n, size in zip(part.shape, part.size, strict=True)
-    )
+    n_weights = sum(step.n_weights for step in steps)
     require_memory(_BYTES_PER_WEIGHT * n_weights, "Pooling so long a grid", FEATURES_REMEDY)

@@ -22,7 +22,6 @@ from ..._base.types import Array
 from ...skeleton.activations.duals import PiecewiseLinearDual
 from ...skeleton.activations.moments import correlation, moments
 from ...skeleton.architecture import Architecture
-from ...skeleton.layers import Conv
 from ..loops import Loops, Places
 from .plan import Band, Segment
 from .steps import Step
@@ -107,9 +106,9 @@ class Recursion:
             read, weight = (before, term.share) if term.skip else (after, term.share * (1 - beta))
             mixed = [self._loops.mix(A, B, part, weight) for part in read]
             state = list(map(np.add, state, mixed, state)) if state else mixed
-        if beta:
-            unshared = isinstance(step.part, Conv) and not step.part.shared
-            bias = beta * step.terms[0].share * (places.equal[:, :, None] if unshared else 1)
+        if beta and step.layer is not None:
+            shared = self._architecture.wiring.layers[step.layer].shared
+            bias = beta * step.terms[0].share * (1 if shared else places.equal[:, :, None])
             for part in state:
                 part += bias
         return state

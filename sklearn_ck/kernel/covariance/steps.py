@@ -8,14 +8,15 @@
 Each is a product of one map per axis, so only those are ever built. A line is a grid of one column.
 """
 
+import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.types import Array
-from ...skeleton.layers import INPUTS, Conv, Layer, Source
+from ...skeleton.layers import INPUTS, Conv, Dense, Layer, Source, unknown
 from ...skeleton.operations import Flatten, Normalize, Operation, Pool
 from ...skeleton.wiring import Wiring
 
@@ -35,18 +36,25 @@ class Term(NamedTuple):
     skip: bool = False
 
 
+class Rule(NamedTuple):
+    """What a layer or an operation does to the covariances of one group that it reads."""
+
+    map: Map
+    #: The weights that the map has on all pairs, summed over the axes; 0 if they are few.
+    n_weights: int = 0
+
+
 class Step(NamedTuple):
     """A layer or an operation. Steps are numbered in order, and the inputs are step `INPUTS`."""
 
-    part: Layer | Operation
+    shape: tuple[int, ...]
     terms: list[Term]
+    n_weights: int
     #: The layer's number in the skeleton, and None for an operation.
     layer: int | None = None
-
-    @property
-    def needs_variances(self) -> bool:
-        """Whether more than a linear map is applied."""
-        return self.layer is not None or isinstance(self.part, Normalize)
+    #: Whether more than a linear map is applied.
+    needs_variances: bool = True
+    pools: bool = False
 
 
 def as_rectangle(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -62,16 +70,20 @@ def list_steps(wiring: Wiring) -> list[Step]:
         if group != INPUTS:
             layer = wiring.layers[group]
             fraction = layer.skip.fraction if layer.skip else 0.0
+            rules = [covariance_rule(layer, wiring.shape(s.group), s) for s in layer.sources]
             terms = [
-                Term(read_from[source.group], _layer_map(wiring, layer, source), 1 - fraction)
-                for source in layer.sources
+                Term(read_from[source.group], rule.map, 1 - fraction)
+                for source, rule in zip(layer.sources, rules, strict=True)
             ]
             if layer.skip:
                 terms.append(Term(made_by[layer.skip.layer], identity, fraction, skip=True))
             made_by[group] = len(steps)
-            steps.append(Step(layer, terms, group))
-        for operation in wiring.after(group):
-            steps.append(Step(operation, [Term(len(steps) - 1, _operation_map(operation))]))
+            steps.append(Step(layer.shape, terms, sum(rule.n_weights for rule in rules), group))
+        for part in wiring.after(group):
+            grid = steps[-1].shape if steps else wiring.grid
+            rule = covariance_rule(part, grid, Source(group, 0, math.prod(grid)))
+            terms = [Term(len(steps) - 1, rule.map)]
+            steps.append(Step(part.shape, terms, rule.n_weights, None, part.normalizes, part.pools))
         read_from[group] = len(steps) - 1
     return steps
 
@@ -81,20 +93,43 @@ def identity(axis: int, p: Array, q: Array) -> Reading:
     return p[:, None], q[:, None], np.ones((len(p), 1))
 
 
-def _layer_map(wiring: Wiring, layer: Layer, source: Source) -> Map:
-    if isinstance(layer, Conv):
-        return partial(_convolve, layer)
-    grid = as_rectangle(wiring.shape(source.group))
+@singledispatch
+def covariance_rule(part: Layer | Operation, grid: tuple[int, ...], source: Source) -> Rule:
+    """Return the kernel's rule for a part that reads the `source` nodes of a `grid`."""
+    raise unknown(part, "kernel")
+
+
+@covariance_rule.register
+def _(part: Dense, grid: tuple[int, ...], source: Source) -> Rule:
+    height, width = as_rectangle(grid)
     # Only a line is ever read in part.
-    rows = range(grid[0]) if grid[1] > 1 else range(source.start, source.stop)
-    return partial(_trace, (rows, range(grid[1])), 1 / layer.degree)
+    rows = range(height) if width > 1 else range(source.start, source.stop)
+    return Rule(partial(_trace, (rows, range(width)), 1 / part.degree))
 
 
-def _operation_map(operation: Operation) -> Map:
-    if isinstance(operation, Flatten):
-        height, width = as_rectangle(operation.grid)
-        return partial(_trace, (range(height), range(width)), 1 / (height * width))
-    return partial(_pool, operation) if isinstance(operation, Pool) else identity
+@covariance_rule.register
+def _(part: Conv, grid: tuple[int, ...], source: Source) -> Rule:
+    return Rule(
+        partial(_convolve, part), sum(n * n * k for n, k in zip(part.shape, part.size, strict=True))
+    )
+
+
+@covariance_rule.register
+def _(part: Pool, grid: tuple[int, ...], source: Source) -> Rule:
+    return Rule(
+        partial(_pool, part), sum((n * k) ** 2 for n, k in zip(part.shape, part.size, strict=True))
+    )
+
+
+@covariance_rule.register
+def _(part: Flatten, grid: tuple[int, ...], source: Source) -> Rule:
+    height, width = as_rectangle(grid)
+    return Rule(partial(_trace, (range(height), range(width)), 1 / (height * width)))
+
+
+@covariance_rule.register
+def _(part: Normalize, grid: tuple[int, ...], source: Source) -> Rule:
+    return Rule(identity)
 
 
 def _trace(spans: tuple[range, range], weight: float, axis: int, p: Array, q: Array) -> Reading:

@@ -49,7 +49,7 @@ class CovarianceTiles:
         counts = [segment.count(k) for segment, k in steps]
         self._loops = loops_for(n_pairs * sum(counts))
         #: The numbers that a row's deviations take.
-        self.per_row = sum(math.prod(segment.steps[k].part.shape) for segment, k in steps)
+        self.per_row = sum(math.prod(segment.steps[k].shape) for segment, k in steps)
         kept = 2 * self.per_row + 2 * self._embedding.n_outputs * wiring.pooled
         kept += self._n_states * sum(math.prod(segment.shape) for segment in self._segments)
         require_memory(8 * kept, "The kernel of one pair of rows", FEATURES_REMEDY)

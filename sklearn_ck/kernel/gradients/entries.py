@@ -23,7 +23,7 @@ def compute_gram_with_gradient(
     remedy = "Pass fewer rows, or fix some hyperparameters."
     require_memory(8 * n * n * (1 + n_free), f"A {n:,} x {n:,} x {n_free:,} gradient", remedy)
     gradient = np.empty((n, n, n_free))
-    if architecture.extensions:
+    if not architecture.on_spheres:
         for k, part in enumerate(by_differences(architecture, X, bias_groups, n_scales)):
             gradient[:, :, k] = part
         return compute_gram(architecture, X, None), gradient

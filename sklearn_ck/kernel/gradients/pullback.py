@@ -28,7 +28,7 @@ def pull_back(architecture: Architecture, X: Matrix, by_entry: Array) -> Array:
 
     which is a few matrix products once the square is expanded.
     """
-    if architecture.extensions:
+    if not architecture.on_spheres:
         parts = by_differences(architecture, X, (), X.shape[1])
         return np.array([np.vdot(by_entry, part) for part in parts])
     n, embedding = X.shape[0], architecture.embedder(X.shape[1])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._base.types import Array, Matrix
-from ...skeleton.layers import Conv, Layer
+from ...skeleton.layers import Layer
 from . import numba_loops
 from .places import Places
 
@@ -23,10 +23,10 @@ def pixel_gaps(x: Array, y: Array, least: float) -> Array:
 
 
 def layer_mean(layer: Layer, values: Mapping[int, Array]) -> Array:
-    if not isinstance(layer, Conv):
+    if not layer.slides:
         return layer.mean(values)
     A, B = (*layer.axis_means, _ONE)[:2]
-    grid = values[layer.group].reshape(A.shape[1], B.shape[1], -1)
+    grid = values[layer.sources[0].group].reshape(A.shape[1], B.shape[1], -1)
     return mix(A, B, grid, 1.0).reshape(layer.n_nodes, -1)
 
 

@@ -19,7 +19,7 @@ import numpy as np
 from ..._base.types import Array
 from ...skeleton.activations.nonlinearity import Nonlinearity
 from ...skeleton.architecture import Architecture
-from ...skeleton.layers import INPUTS, Dense, Layer
+from ...skeleton.layers import INPUTS, Layer
 from ..loops import Loops
 from .interpolant import N_NODES, Interpolant
 from .pairs import NEAR
@@ -159,7 +159,8 @@ def _chains(architecture: Architecture) -> list[list[int]]:
     for i in wiring.order:
         layer = wiring.layers[i]
         group = layer.sources[0].group
-        if isinstance(layer, Dense) and layer.degree == readers[group] == 1 and group != INPUTS:
+        single = layer.n_nodes == layer.degree == wiring.size(group) == readers[group] == 1
+        if single and group != INPUTS:
             ending_at[i] = ending_at.pop(group)
         else:
             ending_at[i] = []

@@ -8,7 +8,7 @@ that read them, where it is free.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, singledispatch
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ..._base.inputs import dense
 from ..._base.types import Array, Matrix
-from ...skeleton.layers import INPUTS, Conv, Dense
+from ...skeleton.layers import INPUTS, Conv, Dense, Layer, unknown
 from .blas import product, product_with_transpose
 from .parameters import Gradient
 
@@ -31,6 +31,11 @@ class Group:
     mass: int
     #: The factor that the values still lack.
     scale: float
+
+    @property
+    def channels(self) -> int:
+        """The values of one node of a grid."""
+        return int(self.offsets[1])
 
 
 class NodeMap:
@@ -48,6 +53,13 @@ class NodeMap:
         return (self._batches[n] @ values.reshape(-1, self._channels)).reshape(n, -1)
 
 
+@singledispatch
+def realise_layer(layer: Layer, groups: Mapping[int, Group], width: int) -> Any:
+    """Return the linear part of a layer: an object with the members of `DenseLinear`."""
+    raise unknown(layer, "network")
+
+
+@realise_layer.register(Dense)
 class DenseLinear:
     """One node. Its weights have a row per neuron read, in the order of the predecessors."""
 
@@ -68,6 +80,9 @@ class DenseLinear:
         self.fan_in = sum((stop - start) * groups[g].mass for g, start, stop in layer.sources)
         #: Numbers held, and multiplications made, per example.
         self.size, self.work = width, n_rows * width
+        #: How often an example uses each weight, and the numbers in its own gradient where that
+        #: cannot be kept as two factors.
+        self.uses, self.gradient_size = 1, 0
 
     def variances(self) -> Array:
         """Return 1/(|in(v)|·s_u) for each weight, in a shape that broadcasts."""
@@ -97,12 +112,13 @@ class DenseLinear:
             yield Gradient(slot + k, scale, a, delta)
 
 
+@realise_layer.register(Conv)
 class ConvLinear:
     """A grid of nodes. A filter has a row per cell of the window and, within it, per channel."""
 
     def __init__(self, layer: Conv, groups: Mapping[int, Group], width: int) -> None:
         self._layer, self._source = layer, groups[layer.group]
-        self._channels, window = int(self._source.offsets[1]), math.prod(layer.size)
+        self._channels, window = self._source.channels, math.prod(layer.size)
         positions = () if layer.shared else (layer.n_nodes,)
         self.shapes = (*positions, window * self._channels, width), (*positions, width)
         self.fan_in = window * self._source.mass
@@ -110,6 +126,8 @@ class ConvLinear:
         self.slots: list[tuple[slice, Any]] = [(slice(None), 1 / mass)]
         self.size = layer.n_nodes * (width + window * self._channels)
         self.work = layer.n_nodes * width * window * self._channels
+        self.uses = layer.n_nodes if layer.shared else 1
+        self.gradient_size = window * self._channels * width
 
     def variances(self) -> Array:
         """Return 1/(|in(v)|·s_u) for each weight, in a shape that broadcasts."""

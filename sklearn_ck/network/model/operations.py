@@ -3,35 +3,53 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial, reduce, singledispatch
 
 import numpy as np
 from scipy import sparse
 
 from ..._base.inputs import dense
 from ..._base.types import Array, Matrix
-from ...skeleton.operations import Flatten, Operation, Pool
+from ...skeleton.layers import unknown
+from ...skeleton.operations import Flatten, Normalize, Operation, Pool
 from .layers import Group, NodeMap
 
 #: Takes the derivative by an operation's result to that by its argument.
 Pullback = Callable[[Array], Array]
+
+#: Maps a group's values to their result, and to its pullback.
+Action = Callable[[Array], tuple[Array, Pullback]]
+
+
+@singledispatch
+def realise_operation(operation: Operation, group: Group) -> tuple[Action, int]:
+    """Return what an operation does to a `group`, and the channels of each node that it leaves."""
+    raise unknown(operation, "network")
+
+
+@realise_operation.register
+def _(operation: Pool, group: Group) -> tuple[Action, int]:
+    return _Pool(operation, group.channels), group.channels
+
+
+@realise_operation.register
+def _(operation: Flatten, group: Group) -> tuple[Action, int]:
+    return partial(_scaled, math.prod(operation.grid) ** -0.5), int(group.offsets[-1])
+
+
+@realise_operation.register
+def _(operation: Normalize, group: Group) -> tuple[Action, int]:
+    return partial(_normalised, math.sqrt(group.mass) / group.scale, group.channels), group.channels
 
 
 class Operations:
     """Those on one `group`. Their `result` is the group as its readers find it."""
 
     def __init__(self, operations: list[Operation], group: Group) -> None:
-        self._steps: list[Callable[[Array], tuple[Array, Pullback]]] = []
+        self._steps: list[Action] = []
         for operation in operations:
-            channels = int(group.offsets[1])
-            if isinstance(operation, Pool):
-                self._steps.append(_Pool(operation, channels))
-            elif isinstance(operation, Flatten):
-                self._steps.append(partial(_scaled, math.prod(operation.grid) ** -0.5))
-                channels = int(group.offsets[-1])
-            else:
-                norm = math.sqrt(group.mass) / group.scale
-                self._steps.append(partial(_normalised, norm, channels))
+            action, channels = realise_operation(operation, group)
+            self._steps.append(action)
             group = replace(group, offsets=channels * np.arange(math.prod(operation.shape) + 1))
         self.result = group
 

@@ -16,10 +16,10 @@ from ..._base.memory import keep_freed_pages, require_memory, slices
 from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...skeleton.architecture import Architecture
-from ...skeleton.layers import INPUTS, Dense
+from ...skeleton.layers import INPUTS
 from .blas import product, product_with_transpose
 from .interface import Network
-from .layers import ConvLinear, Deltas, DenseLinear, Group
+from .layers import Deltas, Group, realise_layer
 from .operations import Operations
 from .parameters import FlatParameters, Gradient, Parameters, Slot
 from .parametrizations import PARAMETRIZATIONS
@@ -64,9 +64,7 @@ class Realisation(Network):
         self._skips = {i: layer.skip for i, layer in enumerate(wiring.layers) if layer.skip}
         self._skipped_to = {skip.layer for skip in self._skips.values()}
         self._linears = [
-            DenseLinear(layer, groups, r)
-            if isinstance(layer, Dense)
-            else ConvLinear(layer, groups, r)
+            realise_layer(layer, groups, r)
             for layer, r in zip(wiring.layers, self.widths, strict=True)
         ]
         self._gains = {i: a.gain * groups[i].scale for i, a in enumerate(architecture.sigmas)}
@@ -254,14 +252,12 @@ class Realisation(Network):
 
     def numbers_per_gradient(self) -> int:
         """Return how many numbers one row's own gradients take, where they are not factors."""
-        filters = [math.prod(a.shapes[0][-2:]) for a in self._linears if isinstance(a, ConvLinear)]
-        return self._size + max(filters, default=0)
+        return self._size + max(linear.gradient_size for linear in self._linears)
 
     def _rows_at_once(self, X: Matrix) -> int:
         """Return how many rows to send through the layers at a time."""
         # A weight should serve 16 products for each time that it is fetched.
-        layers = self.architecture.wiring.layers
-        uses = min(1 if isinstance(a, Dense) or not a.shared else a.n_nodes for a in layers)
+        uses = min(linear.uses for linear in self._linears)
         return max(_BLOCK // (numbers_per_row(X) + max(self._size, 64)), -(-16 // uses))
 
     def _shapes(self, n_outputs: int) -> list[tuple[int, ...]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._base.checks import check_int, invalid, is_auto, one_or_each
 from ...skeleton.architecture import Architecture
-from ...skeleton.layers import INPUTS, Dense, Layer
+from ...skeleton.layers import INPUTS, Layer
 
 #: Algorithm 1 hardly moves a dense layer that reads the inputs, so under "auto" that is wide enough
 #: to lose little of them. The layers that learn are narrow, which is faster.
@@ -43,7 +43,7 @@ def automatic_parametrization(architecture: Architecture, n_features: int) -> st
 
 
 def _automatic_width(layer: Layer) -> int:
-    if not isinstance(layer, Dense):
+    if layer.slides:
         return _CHANNELS
     return _WIDE if all(source.group == INPUTS for source in layer.sources) else _NARROW
 

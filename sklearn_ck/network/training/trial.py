@@ -50,7 +50,7 @@ def affordable(kernel: ConjugateKernel) -> tuple[ConjugateKernel, int]:
     n_rows = int(min(_ROWS, math.sqrt(_SECONDS / seconds) if seconds else _ROWS))
     # A series may refuse the rows that the network takes.
     sure = all(sigma.shape.dual or sigma.shape.moments for sigma in architecture.sigmas)
-    if n_rows < _LEAST_ROWS or (architecture.extensions and not sure):
+    if n_rows < _LEAST_ROWS or (not architecture.on_spheres and not sure):
         return ConjugateKernel(), _ROWS
     return kernel, n_rows
 
