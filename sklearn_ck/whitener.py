@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,6 +15,7 @@ from ._base.inputs import check_estimator_rows, check_rows, dense, working_dtype
 from ._base.memory import require_memory, slices
 from ._base.state import Versioned, all_or_nothing
 from ._base.types import Array, Matrix, MatrixLike
+from ._base.warn import warn
 
 #: Rows are centred in blocks of this many numbers.
 _BLOCK = 2**21
@@ -157,10 +157,9 @@ def _centred(X: Matrix, mean: Array) -> Iterator[tuple[slice, Array]]:
 def _warn_of_lost_columns(X: Matrix, mean: Array, unit: float) -> None:
     squares = np.sum([np.square(part / unit).sum(axis=0) for _, part in _centred(X, mean)], axis=0)
     if (lost := np.flatnonzero((squares > 0) & (squares < _NOISE * squares.sum()))).size:
-        warnings.warn(
+        warn(
             f"Column {lost[0]} varies so much less than the others that whitening drops it as "
-            "rounding: put a StandardScaler in front.",
-            stacklevel=3,
+            "rounding: put a StandardScaler in front."
         )
 
 

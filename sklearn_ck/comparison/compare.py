@@ -1,7 +1,6 @@
 """The comparison that Theorems 1 and 2 are about."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,6 +20,7 @@ from .._base.parallel import Workers, check_n_jobs
 from .._base.targets import label_array
 from .._base.types import Array, MatrixLike
 from .._base.values import as_numbers, require_values
+from .._base.warn import warn
 from ..kernel_class.estimators import TOL, check_bound
 from ..network.fitting import SkeletonNet
 from ..network.model.widths import layer_widths
@@ -147,12 +147,11 @@ def compare(
 
 def _warn_of_gaps(results: dict[str, Array]) -> None:
     if (unsolved := results["mean_gap"] > TOL).any():
-        warnings.warn(
+        warn(
             f"The balls of norm_bounds={results['norm_bound'][unsolved].tolist()} did not converge,"
             " so their training loss is only an upper bound on the least, within "
             f"{results['mean_gap'][unsolved].max():.2g}: pass smaller norm_bounds.",
             ConvergenceWarning,
-            stacklevel=3,
         )
 
 

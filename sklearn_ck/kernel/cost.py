@@ -1,8 +1,7 @@
 """How long a kernel takes, known from its shapes alone."""
 
-import warnings
-
 from .._base.memory import require_gram_result
+from .._base.warn import warn
 from ..skeleton.activations.duals import PiecewiseLinearDual
 from ..skeleton.activations.nonlinearity import Nonlinearity
 from ..skeleton.architecture import Architecture
@@ -37,10 +36,9 @@ def estimate_seconds(architecture: Architecture, n_pairs: int) -> float:
 def warn_if_long(seconds: float, what: str) -> None:
     """Say at once that work will take hours."""
     if seconds > _LONG:
-        warnings.warn(
+        warn(
             f"{what} will take about {seconds / 3600:,.0f} hours of one core's time. "
-            + FEATURES_REMEDY,
-            stacklevel=5,
+            + FEATURES_REMEDY
         )
 
 

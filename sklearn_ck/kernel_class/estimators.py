@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +17,7 @@ from .._base.spectrum import SPECTRUM_COPIES
 from .._base.state import all_or_nothing
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike, Seed
+from .._base.warn import warn
 from ..kernel.expansion import KernelExpansion, check_kernel, full_gram
 from ..kernel.operator import operator_of
 from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, SquaredError, make_loss
@@ -68,11 +68,10 @@ class _KernelClass(KernelExpansion):
         self, kernel: Kernel, X: Matrix, rows: Array, code: Code, solution: Solution
     ) -> None:
         if self.solver == "exact" and solution.gap > self.tol:
-            warnings.warn(
+            warn(
                 f"The duality gap is {solution.gap:.3g} after {solution.n_iter} iterations, above "
                 f"tol={self.tol:g}: raise max_iter or tol, or lower norm_bound.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
         self._keep_code(code)
         self._keep_expansion(kernel, X, rows, solution.coef.reshape(len(rows), *code.shape))

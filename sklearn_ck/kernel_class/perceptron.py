@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
@@ -16,6 +14,7 @@ from .._base.prediction import ScoreClassifier
 from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels
 from .._base.types import Array, MatrixLike
+from .._base.warn import warn
 from ..kernel.expansion import KernelExpansion, check_kernel, full_gram
 from ..kernel.operator import operator_of
 from .online import kernel_norm, perceptron
@@ -92,11 +91,10 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
                 gram, code.indices(labels), len(code.classes), margin, max_iter
             )
             if not done:
-                warnings.warn(
+                warn(
                     f"The perceptron still updates after max_iter={max_iter} passes: raise "
                     "max_iter, or use KernelClassClassifier if the classes overlap.",
                     ConvergenceWarning,
-                    stacklevel=2,
                 )
             support = np.flatnonzero(coef.any(axis=1))
             self._keep_expansion(kernel, X, support, coef[support])

@@ -1,6 +1,5 @@
 """What the classifier and the regressor share: starting, continuing and recording a run."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +12,7 @@ from .._base.checks import check_bool, invalid, is_auto
 from .._base.inputs import check_estimator_rows, working_dtype
 from .._base.state import State
 from .._base.types import Matrix
+from .._base.warn import warn
 from ..kernel.kernels import ConjugateKernel
 from ..losses import make_loss
 from ..skeleton.architecture import ARGUMENTS, Architecture
@@ -226,7 +226,7 @@ def _finish(run: Run, kernel: ConjugateKernel, streams: bool) -> Parameters:
     except KeyboardInterrupt:
         if settings.partial or SUPERVISOR.get():  # It is the caller's loop that should stop.
             raise
-        warnings.warn("Training was interrupted; the weights so far are kept.", stacklevel=5)
+        warn("Training was interrupted; the weights so far are kept.")
         return run.guard.usable(run.selection.parameters)
     parameters, message = run.selection.parameters, None
     if settings.partial:
@@ -235,5 +235,5 @@ def _finish(run: Run, kernel: ConjugateKernel, streams: bool) -> Parameters:
     elif settings.n_steps is None:
         message = complaint(run, parameters, kernel)
     if message:
-        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+        warn(message, ConvergenceWarning)
     return parameters

@@ -1,13 +1,13 @@
 """Whether a scaler in front would have done better, measured by leave-one-out on a sample."""
 
 import math
-import warnings
 
 import numpy as np
 from scipy import sparse
 
 from .._base.inputs import dense
 from .._base.types import Array
+from .._base.warn import warn
 from ..kernel.operator import Operator
 from .columns import describe, in_unit_range
 from .leave_one_out import LeaveOneOut
@@ -53,10 +53,9 @@ def warn_if_a_scaler_helps(
     error = gains.std() * np.linalg.norm(shares)
     if gain > max(_WORTH_SCALING * variance, _STANDARD_ERRORS * error):
         remedy = "MaxAbsScaler" if sparse.issparse(sample.X) else "StandardScaler"
-        warnings.warn(
+        warn(
             "The columns of X are not scaled or not centred, which costs about "
-            f"{gain / variance:.2f} of the outputs' R² on held-out rows: put a {remedy} in front.",
-            stacklevel=7,
+            f"{gain / variance:.2f} of the outputs' R² on held-out rows: put a {remedy} in front."
         )
 
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
+from ..._base.warn import warn
 from . import numpy_loops
 from .places import Places
 
@@ -48,9 +49,8 @@ def _compiled() -> Loops:
     try:
         return import_module(".numba_wrappers", __name__)
     except Exception as error:  # A numba that does not suit this NumPy raises nearly anything.
-        warnings.warn(
+        warn(
             f"numba is installed but does not work ({error!r}), so the kernels run in NumPy, which "
-            "is slower: upgrade numba, or set SKLEARN_CK_COMPILED=0.",
-            stacklevel=2,
+            "is slower: upgrade numba, or set SKLEARN_CK_COMPILED=0."
         )
         return numpy_loops

@@ -4,12 +4,12 @@ Losses are measured against a *level*: the loss that counts as no progress.
 """
 
 import math
-import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._base.types import Array
+from ..._base.warn import warn
 from ..model.parameters import FlatParameters
 from .batches import Examples
 from .descent import Descent
@@ -83,11 +83,10 @@ class Guard:
             return loss <= _END_FACTOR * self._on_probe(self._safe) + _END_MARGIN * self._level
         bearable = loss <= _HOPELESS_END * self._level
         if bearable and loss > _POOR_END * self._level and self._descent.settings.iterate == "last":
-            warnings.warn(
+            warn(
                 f"The final loss, {loss:.3g}, is above an untrained network's: lower "
                 f"learning_rate (now {rate:g}), or pass schedule='adaptive'.",
                 ConvergenceWarning,
-                stacklevel=7,
             )
         return bearable
 

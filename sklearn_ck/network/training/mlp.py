@@ -1,9 +1,9 @@
 """Translating the arguments of scikit-learn's MLPs, and the habits that come with them."""
 
-import warnings
 from typing import Any
 
 from ..._base.checks import invalid, is_auto, is_sequence
+from ..._base.warn import warn
 from .optimisers import BETA_1, BETA_2, EPSILON
 
 #: What to pass in place of an MLP's argument.
@@ -54,9 +54,7 @@ def nearest_arguments(mlp: Any) -> dict[str, Any]:
         "epsilon": adam and mlp.epsilon != EPSILON,
     }
     if names := [f"{name}={getattr(mlp, name)!r}" for name, is_lost in lost.items() if is_lost]:
-        warnings.warn(
-            f"from_mlp cannot honour {', '.join(names)}, and leaves it out.", stacklevel=3
-        )
+        warn(f"from_mlp cannot honour {', '.join(names)}, and leaves it out.")
     keeps_rate = own_rate and mlp.solver == "adam"
     return {
         **{name: getattr(mlp, name) for name in (*_SAME, *_SAME_TOO)},

@@ -1,6 +1,5 @@
 """Ridge with the whole Gram matrix in memory."""
 
-import warnings
 from functools import cache, partial
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import linalg
 from ..._base.cholesky import cholesky, restore
 from ..._base.spectrum import threads_for, weighted
 from ..._base.types import Array
+from ..._base.warn import warn
 from ...tuning.problem import (
     AlphaChoice,
     Fit,
@@ -47,11 +47,10 @@ def _solve(system: Array, groups: Array, problem: Problem, alpha: float) -> Fit:
         residual = relative_norm(linalg.blas.dsymm(1.0, factor, u) - right, right)
     restore(factor, diagonal)
     if jitter:
-        warnings.warn(
+        warn(
             f"The system is singular at alpha={alpha:g}, so a jitter of {jitter:.3g} was added to "
             "it, as alpha_ shows. Pass a larger alpha, or alpha='auto'.",
             linalg.LinAlgWarning,
-            stacklevel=7,
         )
     coef = (u / merged.roots)[groups] * problem.weights[:, None]  # Equal rows share by weight.
     scatter = problem.weights @ np.square(problem.targets - merged.targets[groups])

@@ -5,7 +5,6 @@ go first. Gauss–Seidel takes over if they slow down, and does all the work whe
 """
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,6 +15,7 @@ from tqdm.auto import tqdm
 
 from ..._base.parallel import Workers
 from ..._base.types import Array
+from ..._base.warn import warn
 from ...kernel.operator import Operator
 from ...tuning.problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 from .blocks import is_costly
@@ -52,11 +52,10 @@ def _solve(problem: Problem, alpha: float, options: Options) -> Fit:
             bar.set_postfix(residual=error, refresh=False)
             bar.update()
     if error > tol:
-        warnings.warn(
+        warn(
             f"The relative residual is {error:.3g} after max_iter={max_iter} passes, above "
             f"tol={tol:g}: raise max_iter or alpha, or give it more memory.",
             ConvergenceWarning,
-            stacklevel=7,
         )
     energy = (coef * problem.targets).sum(axis=0)
     return Fit(np.arange(len(problem)), coef, np.array(alpha), energy, error, n_iter)

@@ -1,13 +1,13 @@
 """The three solvers, and the choice among them."""
 
 import math
-import warnings
 from dataclasses import replace
 
 from ..._base.inputs import numbers_per_row
 from ..._base.limits import free_memory
 from ..._base.memory import MEGABYTE, require_gram_result, require_memory
 from ..._base.parallel import Workers
+from ..._base.warn import warn
 from ...kernel.cost import warn_if_long
 from ...kernel.covariance.plan import FEATURES_REMEDY
 from ...tuning.problem import BUDGET_SHARE, Options, Problem
@@ -49,11 +49,10 @@ def choose_solver(problem: Problem, options: Options) -> str:
         fits = n <= math.isqrt(options.numbers(_EXACT_SHARE))
         solver = "exact" if quick and fits else "iterative"
         if n * n * (1 + numbers_per_row(problem.X) / _FEATURES_PER_ENTRY) > _LONG_SWEEP:
-            warnings.warn(
+            warn(
                 f"solver='auto' solves exactly, at a cost quadratic in the {n:,} rows, which may "
                 "take hours: pass solver='nystroem' for an approximation at a linear cost, or "
-                "solver='iterative' to go on without this warning.",
-                stacklevel=5,
+                "solver='iterative' to go on without this warning."
             )
     if solver == "exact":
         remedy = "Pass solver='iterative' or 'nystroem', which never hold it. "
