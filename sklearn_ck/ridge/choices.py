@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._base.budget import Share
 from .._base.checks import invalid
 from .._base.inputs import dense
 from .._base.types import Array
@@ -30,9 +31,6 @@ from ..tuning.temperature import fit_sharpness
 #: Leave-one-out costs an eigendecomposition, so it sees a quarter of the rows, within these limits.
 #: The best alpha is a ratio of noise to signal, which hardly depends on their number.
 _VALIDATED_ROWS = 1500, 3000
-
-#: The sample's Gram matrix takes this share of the budget, to leave room for its spectrum.
-_SAMPLE_SHARE = 0.2
 
 #: With fewer distinct rows, "auto" learns no scales: it would learn their noise.
 _LEAST_TO_LEARN = 30
@@ -56,7 +54,7 @@ class Choices:
 
     def __init__(self, problem: Problem, request: Request, options: Options) -> None:
         self._problem, self._request, self._options = problem, request, options
-        self._affordable_rows = math.isqrt(options.numbers(_SAMPLE_SHARE))
+        self._affordable_rows = math.isqrt(options.numbers(Share.SAMPLE_GRAM))
         self.importances: Array | None = None
         #: The inverse temperature of the probabilities.
         self.sharpness = 1.0

@@ -12,9 +12,6 @@ from .._base.inputs import row_keys
 from .._base.types import Array, Matrix
 from ..kernel.operator import Operator
 
-#: The budget is at most this share of the free memory. The rest is for tiles and fragmentation.
-BUDGET_SHARE = 0.7
-
 
 @dataclass(frozen=True)
 class Problem:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, optimize
 from tqdm.auto import tqdm
 
+from .._base.budget import Share
 from .._base.checks import invalid
 from .._base.cholesky import cholesky
 from .._base.threads import one_blas_thread
@@ -24,9 +25,6 @@ MAX_ROWS = 1000
 
 #: A skeleton of many nodes gets fewer rows: about this many nodes and pairs, and at least so many.
 _NODE_PAIRS, _LEAST_ROWS = 2e7, 100
-
-#: The dense sample's share of the budget, since it is held in about eight copies.
-_COPY_SHARE = 0.1
 
 #: A two-valued column's unit, as a share of its step. Its deviation would inflate a rare category.
 _STEP_SHARE = 0.7
@@ -69,7 +67,7 @@ def affordable_rows(architecture: Architecture, n_features: int, options: Option
     if not architecture.on_spheres:  # The gradient takes two Gram matrices for each feature.
         nodes = 2 * n_features * wiring.n_nodes
     by_time = max(math.isqrt(int(_NODE_PAIRS / nodes)), _LEAST_ROWS)
-    return max(min(MAX_ROWS, by_time, options.numbers(_COPY_SHARE) // n_features), 2)
+    return max(min(MAX_ROWS, by_time, options.numbers(Share.SAMPLE_ROWS) // n_features), 2)
 
 
 def first_scales(architecture: Architecture, sample: Problem, columns: Columns) -> Array:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import linalg
 
+from ..._base.budget import Share
 from ..._base.cholesky import cholesky
 from ..._base.memory import slices
 from ..._base.parallel import Workers
@@ -26,9 +27,6 @@ _ROWS_PER_LANDMARK, _LANDMARKS = 16, (64, 2000)
 #: A pass takes K in about so many blocks a side, of a number of rows within these limits.
 _BLOCKS, _BLOCK_ROWS = 8, (1536, 4096)
 
-#: The budget's shares for G and for a block. The rest is for the preconditioner's factor.
-_FEATURES_SHARE, _BLOCK_SHARE = 0.6, 0.2
-
 #: The trace that the landmarks miss, over their number and alpha, tells the passes: 12 at 5, and 35
 #: at 45. Beyond this, Gauss–Seidel is faster.
 _MOST_MISSED = 20
@@ -42,7 +40,7 @@ def conjugate_gradients(
 ) -> Iterator[tuple[Array, Array]]:
     """Yield the coefficients and the residual after each pass; nothing if they would be many."""
     n, roots = len(problem), problem.roots
-    most = options.numbers(_FEATURES_SHARE) // n
+    most = options.numbers(Share.PRECONDITIONER) // n
     count = min(int(np.clip(n // _ROWS_PER_LANDMARK, *_LANDMARKS)), most)
     trace = problem.weights @ problem.operator.diag(problem.X)
     if count < _LANDMARKS[0] or not 0 < _LEAST_ALPHA * trace < alpha:
@@ -51,7 +49,9 @@ def conjugate_gradients(
     if trace - np.vdot(features, features) > _MOST_MISSED * count * alpha:
         return
     precondition = _preconditioner(features, alpha)
-    side = min(int(np.clip(n // _BLOCKS, *_BLOCK_ROWS)), int(options.numbers(_BLOCK_SHARE) ** 0.5))
+    side = min(
+        int(np.clip(n // _BLOCKS, *_BLOCK_ROWS)), int(options.numbers(Share.PRODUCT_BLOCK) ** 0.5)
+    )
     blocks, residual = cut_into_tiles(n, n, side * side, upper=True), roots * problem.targets
     u, direction, energy = np.zeros_like(residual), np.zeros_like(residual), np.zeros(1)
     while True:

@@ -5,6 +5,7 @@ from functools import cache, partial
 import numpy as np
 from scipy import linalg
 
+from ..._base.budget import Share
 from ..._base.cholesky import cholesky, restore
 from ..._base.spectrum import threads_for, weighted
 from ..._base.types import Array
@@ -19,16 +20,13 @@ from ...tuning.problem import (
 )
 from .blocks import gram_in_blocks, is_costly
 
-#: A Gram matrix within this share of the budget leaves room to choose alpha beside it.
-_SPARE_SHARE = 0.2
-
 
 def solve_exact(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     """Solve (√W·K·√W + αI)·u = √W·y by Cholesky's method; the coefficients are √W·u."""
     merged, groups = problem.merged()
     gram = cache(partial(gram_in_blocks, merged.operator, merged.X, options))
     n_pairs = len(merged) ** 2
-    if n_pairs <= options.numbers(_SPARE_SHARE) or is_costly(merged.operator, n_pairs):
+    if n_pairs <= options.numbers(Share.SAMPLE_GRAM) or is_costly(merged.operator, n_pairs):
         alphas = choose(lambda rows: gram()[np.ix_(groups[rows], groups[rows])])
     else:
         alphas = choose(problem.gram)

@@ -7,18 +7,18 @@ import numpy as np
 from scipy import linalg
 from tqdm.auto import tqdm
 
+from ..._base.budget import OF_FREE_MEMORY, Share
 from ..._base.checks import invalid
 from ..._base.memory import MEGABYTE, require_memory, slices
 from ..._base.parallel import Workers
 from ..._base.spectrum import Spectrum
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ...tuning.problem import BUDGET_SHARE, AlphaChoice, Fit, Options, Problem, relative_norm
+from ...tuning.problem import AlphaChoice, Fit, Options, Problem, relative_norm
 
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.
-_SQUARES_SHARE = 0.7  # Their share of the budget.
-_BLOCK_SHARE, _BLOCK_ROWS = 0.1, 8192  # A block of features: its share, and its most rows.
+_BLOCK_ROWS = 8192  # The most in a block of features.
 _MAX_TASKS = 64  # Each sends a landmark-by-landmark matrix back.
 
 #: A landmark is dropped if the others span all but this share of the kernel's diagonal.
@@ -64,11 +64,16 @@ def approximate(
 
 def count_landmarks(n_rows: int, options: Options) -> int:
     """Return how many landmarks to draw, and refuse more than the budget or the memory holds."""
-    most, count = math.isqrt(options.numbers(_SQUARES_SHARE) // _SQUARES_HELD), options.n_components
+    most, count = (
+        math.isqrt(options.numbers(Share.LANDMARK_SQUARES) // _SQUARES_HELD),
+        options.n_components,
+    )
     if count is not None and min(count, n_rows) > most:
-        needed = math.ceil(8 * _SQUARES_HELD * min(count, n_rows) ** 2 / _SQUARES_SHARE / MEGABYTE)
+        needed = math.ceil(
+            8 * _SQUARES_HELD * min(count, n_rows) ** 2 / Share.LANDMARK_SQUARES / MEGABYTE
+        )
         remedy = "Pass a smaller n_components."
-        require_memory(needed * MEGABYTE / BUDGET_SHARE, f"n_components={count}", remedy)
+        require_memory(needed * MEGABYTE / OF_FREE_MEMORY, f"n_components={count}", remedy)
         raise invalid("n_components", count, f"at most {most}, or memory_budget={needed}")
     return count or min(_DEFAULT_LANDMARKS, most)
 
@@ -77,7 +82,7 @@ def solve_nystroem(problem: Problem, choose: AlphaChoice, options: Options) -> F
     """Solve (ΦᵀWΦ + αI)·v = ΦᵀW·y for the landmarks' features Φ, in one pass over the rows."""
     rows, approximation = approximate(problem, count_landmarks(len(problem), options), options.rng)
     alphas, factor = choose(replace(problem, operator=approximation).gram), approximation.factor
-    block = min(options.numbers(_BLOCK_SHARE) // (len(rows) + 1), _BLOCK_ROWS)
+    block = min(options.numbers(Share.FEATURE_BLOCK) // (len(rows) + 1), _BLOCK_ROWS)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
     tasks = [(problem[part], block) for part in parts]
     normal, right = np.zeros_like(factor), np.zeros((len(rows), problem.targets.shape[1]))

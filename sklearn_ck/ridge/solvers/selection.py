@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from ..._base.budget import OF_FREE_MEMORY, Share
 from ..._base.inputs import numbers_per_row
 from ..._base.limits import free_memory
 from ..._base.memory import MEGABYTE, require_gram_result, require_memory
@@ -10,7 +11,7 @@ from ..._base.parallel import Workers
 from ..._base.warn import warn
 from ...kernel.cost import warn_if_long
 from ...kernel.covariance.plan import FEATURES_REMEDY
-from ...tuning.problem import BUDGET_SHARE, Options, Problem
+from ...tuning.problem import Options, Problem
 from .blocks import is_costly
 from .exact import solve_exact
 from .iterative import solve_iterative
@@ -21,9 +22,6 @@ SOLVERS = {"exact": solve_exact, "iterative": solve_iterative, "nystroem": solve
 
 #: Beyond this many rows, sweeps of Gauss–Seidel are about as fast as Cholesky's method.
 _EXACT_ROWS = 10_000
-
-#: The share of the budget that "auto" gives a whole Gram matrix, which is factored in place.
-_EXACT_SHARE = 0.8
 
 #: The products of so many features cost as much as the rest of a kernel's entry.
 _FEATURES_PER_ENTRY = 300
@@ -46,7 +44,7 @@ def choose_solver(problem: Problem, options: Options) -> str:
     n, solver = len(problem), options.solver
     if solver == "auto":
         quick = n <= _EXACT_ROWS or is_costly(problem.operator, n * n)
-        fits = n <= math.isqrt(options.numbers(_EXACT_SHARE))
+        fits = n <= math.isqrt(options.numbers(Share.WHOLE_GRAM))
         solver = "exact" if quick and fits else "iterative"
         if n * n * (1 + numbers_per_row(problem.X) / _FEATURES_PER_ENTRY) > _LONG_SWEEP:
             warn(
@@ -73,4 +71,4 @@ def affordable(options: Options, problem: Problem) -> Options:
     require_memory(held + _LEAST_BUDGET, what, remedy)
     workers = 1 if options.solver == "exact" else Workers(options.n_jobs).local
     free = min(free_memory() - held, free_memory(workers) - held / workers)
-    return replace(options, budget=min(options.budget, max(BUDGET_SHARE * free, MEGABYTE)))
+    return replace(options, budget=min(options.budget, max(OF_FREE_MEMORY * free, MEGABYTE)))

@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
+from ..._base.budget import Share
 from ..._base.cholesky import cholesky
 from ..._base.memory import slices
 from ..._base.parallel import Workers
@@ -24,9 +25,6 @@ from ...tuning.problem import Options, Problem, relative_norm
 
 #: Larger blocks need fewer sweeps, but their factors are cubic: so many, of at least so many rows.
 _BLOCKS, _LEAST_BLOCK = 4, 1024
-
-#: The budget's shares for each of the two blocks in use, and for those held for their transposes.
-_BLOCK_SHARE, _HELD_SHARE = 0.15, 0.7
 
 #: A block is solved in float32 if that leaves no more than this share of its residual.
 _LEFT_OVER = 0.01
@@ -44,8 +42,8 @@ def gauss_seidel(
     """Yield the coefficients and the residual after each sweep, from those that are given."""
     n = len(problem)
     wanted = max(n // _BLOCKS, _LEAST_BLOCK)
-    n_blocks = -(-n // min(math.isqrt(options.numbers(_BLOCK_SHARE)), wanted))
-    room = (1 + single) * options.numbers(_HELD_SHARE) // (n // n_blocks + 1) ** 2
+    n_blocks = -(-n // min(math.isqrt(options.numbers(Share.SWEEP_BLOCK)), wanted))
+    room = (1 + single) * options.numbers(Share.HELD_BLOCKS) // (n // n_blocks + 1) ** 2
     sweep = _Sweep(problem, alpha, single, workers, room if workers.serial else 0)
     while True:
         blocks = [np.sort(b) for b in np.array_split(options.rng.permutation(n), n_blocks)]
