@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numba import njit, types
 from numpy.polynomial import Chebyshev, Polynomial
-from scipy.special import hyp2f1
 
 from ..._base.types import Array
+from ...skeleton.activations.duals import PiecewiseLinearDual
 from ...skeleton.activations.moments import ROUNDING
 from .cells import FIRST, LAST, OFFSET, SHIFT
 
@@ -50,15 +50,16 @@ _PLACES = [_in(1, types.int64)] * 4
 _SPARSE = _in(1, types.int32), _in(1, types.int32), _in(1)
 
 
-def _series(c: float, factor: float, n_terms: int) -> tuple[float, ...]:
-    """Return a polynomial for factor·₂F₁(½, ½; c; t/2) on [0, 1], the highest power first."""
-    fit = Chebyshev.interpolate(lambda t: factor * hyp2f1(0.5, 0.5, c, t / 2), n_terms - 1, (0, 1))
+def _series(function: Callable[[Array], Array], n_terms: int) -> tuple[float, ...]:
+    """Return a polynomial for a function on [0, 1], the highest power first."""
+    fit = Chebyshev.interpolate(function, n_terms - 1, (0, 1))
     return tuple(fit.convert(kind=Polynomial).coef[::-1].tolist())
 
 
-#: With cos θ = 1 − t, these are θ/(π·√t) and (sin θ − θ·cos θ)/(π·t^1.5), to about 1e-14.
-_ANGLE = _series(1.5, math.sqrt(2) / math.pi, 16)
-_EXCESS = _series(2.5, math.sqrt(8) / 3 / math.pi, 14)
+#: With ρ = 1 − t, ReLU's (1 − σ̂′)/√t and (σ̂ − ρ)/t^1.5 are smooth. These are good to about 1e-14.
+_RELU = PiecewiseLinearDual(1.0)
+_ANGLE = _series(lambda t: (1 - _RELU.slope(t, 2 - t)) / np.sqrt(t), 16)
+_EXCESS = _series(lambda t: (t - _RELU.value(t, 2 - t)[0]) / t**1.5, 14)
 
 
 @_inline

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.memory import slices
 from ..._base.types import Array, Matrix
+from ...skeleton.activations.duals import PiecewiseLinearDual
 from ...skeleton.activations.moments import correlation
 from ...skeleton.layers import Layer
 from .cells import FIRST, OFFSET, SHIFT
@@ -93,10 +94,10 @@ def add_mix(A: Matrix, B: Matrix, values: Array, total: Array, rows: Array, colu
 def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> list[Array]:
     """Return C and N from Z and T, for the σ of `PiecewiseLinearDual` and the deviations s and t.
 
-    σ is homogeneous, so C = s·t·σ̂(ρ) and N = C + T·σ̂′(ρ), where σ̂ = ρ·σ̂′ + c·sin θ/π.
+    σ is homogeneous, so C = s·t·σ̂(ρ) and N = C + T·σ̂′(ρ).
     """
     scale = np.multiply(*places.pick(s, t))
     rho = correlation(state[0], scale)
-    slope = 1 - c / math.pi * np.arccos(rho)
-    value = scale * (rho * slope + c / math.pi * np.sqrt((1 - rho) * (1 + rho)))
-    return [value, *(value + T * slope for T in state[1:])]
+    dual, angle = PiecewiseLinearDual(c), np.arccos(rho)
+    value = scale * (rho + dual.excess(angle, np.sqrt((1 - rho) * (1 + rho)), rho))
+    return [value, *(value + T * dual.slope_at(angle) for T in state[1:])]

@@ -47,19 +47,26 @@ class PiecewiseLinearDual:
 
     bend: float
 
+    def excess(self, angle: Array, sine: Array, cosine: Array) -> Array:
+        """Return σ̂ − ρ."""
+        return self.bend / math.pi * (sine - angle * cosine)
+
+    def slope_at(self, angle: Array) -> Array:
+        """Return σ̂′."""
+        return 1 - self.bend / math.pi * angle
+
     def value(self, below: Array, above: Array) -> tuple[Array, Array]:
         angle = arccos(below, above)
-        excess = np.sqrt(below * above) - angle * (1 - below)
+        excess = self.excess(angle, np.sqrt(below * above), 1 - below)
         small = angle < 0.1
         if small.any():  # The two terms cancel: use Taylor's series.
             t = angle[small]
             taylor = [1 / 3991680, -1 / 45360, 1 / 840, -1 / 30, 1 / 3]
-            excess[small] = t**3 * np.polyval(taylor, t * t)
-        excess *= self.bend / math.pi
+            excess[small] = self.bend / math.pi * t**3 * np.polyval(taylor, t * t)
         return np.maximum(below - excess, 0), above + excess
 
     def slope(self, below: Array, above: Array) -> Array:
-        return 1 - self.bend / math.pi * arccos(below, above)
+        return self.slope_at(arccos(below, above))
 
     def curvature(self, below: Array, above: Array) -> Array:
         return self.bend / math.pi / np.sqrt(below * above)
