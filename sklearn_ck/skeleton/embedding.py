@@ -59,10 +59,7 @@ class Embedding:
         return embedded if self._adds else embedded[:, self._places]
 
     def homogeneous(self, X: Array) -> tuple[Array, Array]:
-        """Return (p, s), one per column, such that scaling column j changes a node's ρ at the rate
-
-        ∂ρ/∂log uⱼ = (1 − ρ)·(pⱼ² + p′ⱼ²) − (pⱼ·s′ − p′ⱼ·s)².
-        """
+        """Return (p, s), one per column: the coordinates in which ρ is a form of degree two."""
         if self.name != "stereographic":
             p = self(X)[:, self._places]
             return p, np.ones_like(p)

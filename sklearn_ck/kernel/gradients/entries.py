@@ -11,6 +11,7 @@ from ..gram import Tile, compute_diag, compute_gram, cut_into_tiles, store
 from ..spheres.pairs import Spheres
 from .derivatives import BiasGroups, DerivativeTiles
 from .differences import by_differences
+from .scales import by_common_scale, by_scale
 
 
 def compute_gram_with_gradient(
@@ -59,17 +60,12 @@ class GradientTiles:
         gradient = np.zeros((len(by_bias) + self._n_scales, len(x), len(y)))
         gradient[: len(by_bias)] = by_bias
         if self._n_scales == 1:
-            gradient[-1] = (by_input * self._by_common_scale(x, y, below)).sum(axis=0)
+            a, b = _added_coordinates(x)[:, :, None], _added_coordinates(y)[:, None, :]
+            rates = by_common_scale(self._embedding.name, a, b, below)
+            gradient[-1] = (by_input * rates).sum(axis=0)
         elif self._n_scales:
             self._add_by_feature(gradient[len(by_bias) :], X, Y, below, by_input)
         return kernel[0], np.moveaxis(gradient, 0, 2)
-
-    def _by_common_scale(self, x: Spheres, y: Spheres, below: Array) -> Array:
-        """Return each input node's ∂ρ/∂log ℓ, which depends on the added coordinates alone."""
-        a, b = _added_coordinates(x)[:, :, None], _added_coordinates(y)[:, None, :]
-        if self._embedding.name == "stereographic":
-            return below * (a + b)
-        return below * (a * a + b * b) - (a - b) ** 2
 
     def _add_by_feature(
         self, gradient: Array, X: Matrix, Y: Matrix, below: Array, by_input: Array
@@ -80,8 +76,8 @@ class GradientTiles:
         ends = np.cumsum(embedding.sizes)
         for node, (start, stop) in enumerate(zip(ends - embedding.sizes, ends, strict=True)):
             j = slice(start, stop)
-            by_scale = (p[j] * t[j] - q[j] * s[j]) ** 2 - below[node] * (p[j] ** 2 + q[j] ** 2)
-            gradient[embedding.columns[j]] += by_input[node] * by_scale
+            rates = by_scale(p[j], s[j], q[j], t[j], below[node])
+            gradient[embedding.columns[j]] += by_input[node] * rates
 
 
 def _added_coordinates(rows: Spheres) -> Array:

@@ -10,6 +10,7 @@ from ..gram import Tile, cut_into_tiles
 from ..spheres.pairs import Spheres
 from .derivatives import DerivativeTiles
 from .differences import by_differences
+from .scales import weighted_sums
 
 #: An optimiser asks about this many times, and so repays a table sooner.
 _CALLS = 25
@@ -20,14 +21,7 @@ _NEAR = 1e-6
 
 
 def pull_back(architecture: Architecture, X: Matrix, by_entry: Array) -> Array:
-    """Return ∂/∂log ℓ of Σ G∘K(X, X), for the symmetric G = `by_entry`.
-
-    With M = G∘∂K/∂ρ at an input node, and (p, s) from `Embedding.homogeneous`, column j gets
-
-        Σᵢₖ Mᵢₖ·[(pᵢⱼ·sₖ − pₖⱼ·sᵢ)² − (1 − ρᵢₖ)·(pᵢⱼ² + pₖⱼ²)],
-
-    which is a few matrix products once the square is expanded.
-    """
+    """Return ∂/∂log ℓ of Σ G∘K(X, X), for the symmetric G = `by_entry`."""
     if not architecture.on_spheres:
         parts = by_differences(architecture, X, (), X.shape[1])
         return np.array([np.vdot(by_entry, part) for part in parts])
@@ -51,7 +45,7 @@ def pull_back(architecture: Architecture, X: Matrix, by_entry: Array) -> Array:
         shape = (-1, *by_entry[tile].shape)
         M, below = found.by_input.reshape(shape) * by_entry[tile], found.below.reshape(shape)
         for nodes, places, p, s in stacks:
-            sums = _column_sums(M[nodes], below[nodes], p[:, i], s[:, i], p[:, k], s[:, k])
+            sums = weighted_sums(M[nodes], p[:, i], s[:, i], p[:, k], s[:, k], below[nodes])
             total[places] += sums if i == k else 2 * sums
 
     def work(share: int) -> None:
@@ -60,11 +54,3 @@ def pull_back(architecture: Architecture, X: Matrix, by_entry: Array) -> Array:
 
     run_in_threads(work, range(len(totals)))
     return np.bincount(embedding.columns, totals.sum(axis=0), X.shape[1])
-
-
-def _column_sums(M: Array, below: Array, p: Array, s: Array, q: Array, t: Array) -> Array:
-    """Return the sum for rows (p, s) and columns (q, t). The first axis of each is the node."""
-    N = M * below
-    left = M @ t**2 - N.sum(axis=2)[:, :, None]
-    right = M.swapaxes(1, 2) @ s**2 - N.sum(axis=1)[:, :, None]
-    return (p * (p * left - 2 * s * (M @ (q * t)))).sum(axis=1) + (q * q * right).sum(axis=1)
