@@ -97,7 +97,11 @@ def test_numba_comes_with_the_first_large_call_and_survives_a_fork():
     """)
 
 
-def test_workers_that_start_at_once_fill_a_cache_that_later_processes_load(tmp_path):
+def test_a_disabled_jit_means_numpy():
+    run("warnings.simplefilter('error'); check(corner(), False)", NUMBA_DISABLE_JIT="1")
+
+
+def test_workers_that_start_at_once_fill_a_cache_and_a_damaged_one_is_rebuilt(tmp_path):
     run(
         """
         from joblib import Parallel, delayed
@@ -108,6 +112,11 @@ def test_workers_that_start_at_once_fill_a_cache_that_later_processes_load(tmp_p
         """,
         NUMBA_CACHE_DIR=str(tmp_path),
     )
+    damaged = {next(tmp_path.rglob("*look_up*.nbi")): b"", next(tmp_path.rglob("*gaps*.nbc")): b"?"}
+    for path, content in damaged.items():
+        path.write_bytes(content)
+    run("warnings.simplefilter('error'); check(corner(), True)", NUMBA_CACHE_DIR=str(tmp_path))
+    assert min(path.stat().st_size for path in damaged) > 100
 
 
 def test_code_that_has_no_place_for_a_cache_is_compiled_all_the_same():

@@ -47,6 +47,8 @@ def loops_for(n_entries: int) -> Loops:
 @cache
 def _compiled() -> Loops:
     try:
+        if import_module("numba").config.DISABLE_JIT:  # Its loops would be interpreted.
+            return numpy_loops
         return import_module(".numba_wrappers", __name__)
     except Exception as error:  # A numba that does not suit this NumPy raises nearly anything.
         warn(

@@ -6,6 +6,7 @@ cache watches this file alone, so constants from elsewhere are to be changed tog
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,10 @@ def _compiled(*arguments: Any) -> Callable[[Any], Any]:
     def decorate(function: Any) -> Any:
         try:
             return njit(arguments, cache=True, **_OPTIONS)(function)
-        except (RuntimeError, OSError):
+        except Exception:  # There is no such place, or a damaged cache raised nearly anything.
+            with suppress(RuntimeError, OSError):
+                njit(cache=True, **_OPTIONS)(function).recompile()  # Empties the cache.
+                return njit(arguments, cache=True, **_OPTIONS)(function)
             return njit(arguments, **_OPTIONS)(function)
 
     return decorate
