@@ -40,9 +40,11 @@ class LosesAWorker(RBF):
 
 
 @contextmanager
-def cluster_client(n_workers):
+def cluster_client(n_workers, **more):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    cluster = LocalCluster(n_workers=n_workers, threads_per_worker=1, processes=True, **options)
+    cluster = LocalCluster(
+        n_workers=n_workers, threads_per_worker=1, processes=True, **options, **more
+    )
     with cluster, Client(cluster) as client:
         yield client
 
@@ -210,3 +212,14 @@ def test_the_exact_solver_spreads_a_costly_gram_matrix(client):
     spread = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X[:100], Y[:100]))
     assert executed(client) > before + 10
     assert_allclose(spread.predict(X[-9:]), model.fit(X[:100], Y[:100]).predict(X[-9:]), atol=1e-9)
+
+
+def test_a_fit_stays_within_its_workers_memory_limit():
+    def fit(solver):
+        X, y = task(ConjugateRidge(), n=9500)
+        return ConjugateRidge(ConjugateKernel(), 1.0, solver=solver).fit(X, y).score(X[:99], y[:99])
+
+    with cluster_client(1, memory_limit="700MB") as client:
+        assert client.submit(fit, "auto").result(90) > 0.9
+        with pytest.raises(MemoryError, match="solver='iterative'"):
+            client.submit(fit, "exact").result(90)

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg
+from sklearn.base import is_classifier
 
 import sklearn_ck as ck
 from sklearn_ck._base import limits, spectrum
 
-from .helpers import peak_bytes, rows
+from .helpers import ESTIMATORS, peak_bytes, rows
 
 MB = 10**6
 X = rows(6000, 3)
@@ -21,6 +22,7 @@ X = rows(6000, 3)
     ("line", "tree", "name", "unlimited"),
     [
         ("0::", "", "memory.max", "max"),
+        ("0::", "", "memory.high", "max"),
         ("4:memory:", "memory", "memory.limit_in_bytes", 2**63 - 4096),
     ],
 )
@@ -66,6 +68,13 @@ def test_a_budget_shrinks_to_what_there_is(small_machine, solver, budget):
 def test_what_cannot_fit_is_refused_with_another_setting(small_machine, model, remedy):
     with pytest.raises(MemoryError, match=remedy):
         model.fit(X, X[:, 0] > 0)
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+@pytest.mark.parametrize("kind", [kind for kind in ESTIMATORS if is_classifier(kind())])
+def test_too_many_classes_are_refused_by_name(small_machine, kind):
+    with pytest.raises(MemoryError, match=r"3,000 classes.*Merge"):
+        kind().fit(X, np.arange(6000) // 2)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")

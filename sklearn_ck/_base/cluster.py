@@ -4,11 +4,12 @@ joblib scatters large arguments, and Dask cannot recompute what was scattered: i
 meanwhile, joblib waits for ever. Here all data are part of tasks, which Dask itself runs again.
 """
 
+import sys
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -24,21 +25,25 @@ _POLL = 1.0
 _PATIENCE = 10
 
 
+def current_worker() -> Any:
+    """Return the Dask worker whose task this is, or None."""
+    if (distributed := sys.modules.get("distributed")) is not None:
+        with suppress(ValueError):
+            return distributed.get_worker()
+    return None
+
+
 class Cluster:
-    """Submits with the client and the options of the user's `backend`."""
+    """Submits with the client and the options of the user's `backend`.
+
+    joblib has no call that returns what was passed to `parallel_config`, so those three arguments
+    are read from the backend's attributes of the same names, here alone.
+    """
 
     def __init__(self, backend: Any) -> None:
-        self._backend, self._client = backend, backend.client
-
-    @staticmethod
-    def runs_this_task() -> bool:
-        """Return whether the caller is itself a task on a worker."""
-        from distributed import get_worker
-
-        try:
-            return get_worker() is not None
-        except ValueError:
-            return False
+        self._client, self._options = backend.client, backend.submit_kwargs
+        self._patience = backend.wait_for_workers_timeout or _PATIENCE
+        self._retrieval = backend.retrieval_context
 
     @contextmanager
     def holding(self, shared: Any) -> Iterator[None]:
@@ -67,18 +72,17 @@ class Cluster:
                 self._client.cancel(list(under_way))
 
     def _submit(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        key, options = f"sklearn_ck-{uuid4().hex}", self._backend.submit_kwargs
+        key = f"sklearn_ck-{uuid4().hex}"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # Its advice is to scatter.
-            return self._client.submit(call, *arguments, key=key, **options)
+            return self._client.submit(call, *arguments, key=key, **self._options)
 
     def _next_result(self, under_way: deque[Any]) -> Any:
         from distributed import TimeoutError
 
-        future = under_way[0]
-        patience = self._backend.wait_for_workers_timeout or _PATIENCE
+        future, patience = under_way[0], self._patience
         deadline = time.monotonic() + patience
-        with self._backend.retrieval_context():  # Frees this thread's place if it is a worker's.
+        with self._retrieval():  # Frees this thread's place if it is a worker's.
             while True:
                 try:  # Fetching is part of the wait: a finished result can be lost too.
                     result = future.result(timeout=_POLL)
@@ -86,7 +90,7 @@ class Cluster:
                 except TimeoutError:
                     if future.status == "error":  # The task's own.
                         raise
-                if self._has_worker_for(future):
+                if self._has_worker():
                     deadline = time.monotonic() + patience
                 elif time.monotonic() > deadline:
                     raise RuntimeError(
@@ -97,10 +101,12 @@ class Cluster:
         under_way.popleft()
         return result
 
-    def _has_worker_for(self, future: Any) -> bool:
-        client, keys = self._client, [future.key, self._shared.key]
-        states = client.sync(client.scheduler.get_task_status, keys=keys)
-        return bool(client.nthreads()) and "no-worker" not in states.values()
+    def _has_worker(self) -> bool:
+        """Return whether some worker may take our tasks."""
+        options = {} if self._options.get("allow_other_workers") else self._options
+        if "resources" in self._options:  # Who has them is not told, but a fit one would be busy.
+            return any(self._client.processing(options.get("workers")).values())
+        return bool(self._client.nthreads(options.get("workers")))
 
 
 def _give(shared: T) -> T:

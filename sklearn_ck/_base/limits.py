@@ -5,7 +5,10 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path, PurePosixPath
+
+from .cluster import current_worker
 
 _ROOT = Path("/")
 
@@ -14,6 +17,9 @@ _UNKNOWN = 2**40
 
 #: Threads' stacks and BLAS's buffers take address space that no array accounts for.
 _RESERVED_SHARE, _MOST_RESERVED = 0.25, 2**28
+
+#: Dask ends a worker that uses more than this share of its `memory_limit`.
+_DASK_SHARE = 0.95
 
 
 def free_memory(processes: int = 1) -> int:
@@ -24,6 +30,9 @@ def free_memory(processes: int = 1) -> int:
     mapped, data, resident = _usage()
     shared = min([_physical(), *_control_group_limits()])
     free = [(shared - resident) // processes]
+    if (worker := current_worker()) and (limit := worker.memory_manager.memory_limit):
+        used = worker.monitor.get_process_memory()  # As its nanny counts it.
+        free.append((int(_DASK_SHARE * limit) - used) // (processes * worker.state.nthreads))
     if sys.platform != "win32":
         import resource
 
@@ -59,8 +68,8 @@ def _control_group_limits() -> Iterator[int]:
         if controllers and "memory" not in controllers.split(","):
             continue
         # Version 1 mounts a tree for each controller, and version 2 one tree for all.
-        tree, name = (controllers, "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        names = ["memory.limit_in_bytes"] if controllers else ["memory.max", "memory.high"]
         group = PurePosixPath(path.lstrip("/"))
-        for folder in (group, *group.parents):
+        for folder, name in product((group, *group.parents), names):
             with suppress(ValueError, OSError):  # "max", or a group outside this container.
-                yield int((_ROOT / "sys/fs/cgroup" / tree / folder / name).read_text())
+                yield int((_ROOT / "sys/fs/cgroup" / controllers / folder / name).read_text())

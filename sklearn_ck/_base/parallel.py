@@ -13,7 +13,7 @@ from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from .checks import invalid
-from .cluster import Cluster
+from .cluster import Cluster, current_worker
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Workers:
     def __init__(self, n_jobs: int | None, shared: Any = None) -> None:
         backend = get_active_backend()[0]
         self._cluster = Cluster(backend) if hasattr(backend, "client") else None
-        if n_jobs is None and self._cluster is not None and self._cluster.runs_this_task():
+        if n_jobs is None and self._cluster is not None and current_worker():
             n_jobs = 1  # To Dask's backend, None is the whole cluster even within a search.
         self._n_jobs, self._shared = effective_n_jobs(n_jobs), shared
         #: Whether tasks run in this process, one after the other.

@@ -14,8 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .checks import invalid
 from .inputs import check_rows, dense
+from .memory import require_memory
 from .types import Array
 from .values import as_array, as_numbers, require_finite
+
+#: A fit holds about this many arrays of the coded targets' size.
+TARGET_COPIES = 6
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,17 @@ class LabelCode:
     def encode(self, indices: Array) -> Array:
         """Return the targets of the result of `indices`."""
         if self.multiclass:
+            self.require_room(len(indices))
             return (indices[:, None] == np.arange(len(self.classes))).astype(np.float64)
         return 2.0 * indices.reshape(len(indices), -1) - 1
+
+    def require_room(self, n_rows: int) -> None:
+        """Refuse so many classes that a fit cannot hold a number for each row and class."""
+        require_memory(
+            8 * TARGET_COPIES * n_rows * self.n_outputs,
+            f"Fitting {len(self.classes):,} classes on {n_rows:,} rows",
+            "Merge rare classes, or use a regressor if y is a quantity.",
+        )
 
     def decode(self, scores: Array) -> Array:
         """Return the labels that the scores predict."""

@@ -86,6 +86,7 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
             X = check_estimator_rows(self, X, reset=True)
             labels = check_labels(y, X.shape[0], multilabel=False)
             code = LabelCode.of(labels)
+            code.require_room(len(labels))
             gram = full_gram(operator_of(kernel), X, 1)
             coef, self.n_updates_, self.n_iter_, done = perceptron(
                 gram, code.indices(labels), len(code.classes), margin, max_iter

@@ -8,6 +8,7 @@ from ..._base.inputs import numbers_per_row
 from ..._base.limits import free_memory
 from ..._base.memory import MEGABYTE, require_gram_result, require_memory
 from ..._base.parallel import Workers
+from ..._base.targets import TARGET_COPIES
 from ..._base.warn import warn
 from ...kernel.cost import warn_if_long
 from ...kernel.covariance.plan import FEATURES_REMEDY
@@ -31,9 +32,6 @@ _LONG_SWEEP = 2e10
 
 #: The usual number of sweeps.
 _SWEEPS = 10
-
-#: Beside a copy of the rows, a fit holds this many arrays of the targets' size.
-_TARGET_COPIES = 6
 
 #: The kernel's own tiles and panels take this much.
 _LEAST_BUDGET = 64 * MEGABYTE
@@ -64,7 +62,7 @@ def choose_solver(problem: Problem, options: Options) -> str:
 def affordable(options: Options, problem: Problem) -> Options:
     """Return the options with a budget that fits in memory, beside what a fit must hold anyway."""
     n, k = problem.targets.shape
-    held = 8 * n * (numbers_per_row(problem.X) + _TARGET_COPIES * k)
+    held = 8 * n * (numbers_per_row(problem.X) + TARGET_COPIES * k)
     what, remedy = f"Ridge on {n:,} rows", "Pass fewer rows, or allow the process more memory."
     if options.solver == "nystroem":  # It keeps only its landmarks.
         held = 8 * n * k
