@@ -174,4 +174,9 @@ def _principal_axes(X: Matrix, mean: Array, unit: float) -> tuple[Array, Array]:
     values, vectors = linalg.eigh(square / n, overwrite_a=True, check_finite=False)
     kept = np.flatnonzero(values > _NOISE * values[-1])[::-1]
     values, axes = values[kept], vectors.T[kept]
-    return values, axes if wide is None else axes @ wide / np.sqrt(n * values)[:, None]
+    axes = axes if wide is None else axes @ wide / np.sqrt(n * values)[:, None]
+    # The cells were rounded too, each by a share of its size that depends on their type.
+    share = float(np.finfo(X.dtype).eps) if X.dtype.kind == "f" else 0.0
+    sizes = np.square(mean / unit) + values @ np.square(axes)
+    real = values > share**2 * (np.square(axes) @ sizes) * max(d / n, 1)
+    return values[real], axes[real]

@@ -60,3 +60,10 @@ def test_a_failed_fit_keeps_the_earlier_one():
 def test_a_column_that_is_lost_in_the_others_rounding_is_named():
     with pytest.warns(UserWarning, match="Column 1.*StandardScaler"):
         Whitener(0).fit(rows(200, 3) * [1e7, 1, 1e6])
+
+
+@pytest.mark.parametrize(("n", "d"), [(200, 10), (8, 300)])
+@pytest.mark.parametrize(("dtype", "offset"), [("f2", 5), ("f4", 0), ("f4", 100), ("f8", 1e12)])
+def test_the_cells_own_rounding_is_no_direction(n, d, dtype, offset):
+    X = (rows(n, 3) @ rows(3, d, seed=1) + offset).astype(dtype)
+    assert len(Whitener(0).fit(X).components_) == 3
