@@ -2,7 +2,6 @@
 
 import os
 import threading
-import warnings
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
