@@ -15,22 +15,25 @@ _TABLE, _COMPILED_BEND, _PLAIN_BEND, _CLOSED_FORM, _SERIES = 1e-8, 6e-9, 4e-8, 8
 #: Work of more seconds than this, on one core, gets a warning.
 _LONG = 2 * 3600
 
+#: An entry of up to so many covariances is computed about as fast as it is sent.
+_FEW_COVARIANCES = 20
+
 
 def estimate_seconds(architecture: Architecture, n_pairs: int) -> float:
-    """Return the rough time of so many entries on one core; 0 for a chain, which is one table."""
-    wiring, tangent = architecture.wiring, architecture.tangent
+    """Return the rough time of so many entries on one core. It decides on warnings alone."""
+    counts, tangent = [n_pairs * n for n in _covariances(architecture)], architecture.tangent
     if architecture.on_spheres:
-        return n_pairs * (1 + tangent) * wiring.n_nodes * _TABLE * (wiring.n_inputs > 1)
-    pools = [group for group, operation in wiring.operations if operation.pools]
-    # Pools come only in chains, where groups are numbered in their order.
-    counts = [
-        n_pairs * layer.n_nodes ** (2 if pools and i <= pools[-1] else 1)
-        for i, layer in enumerate(wiring.layers)
-    ]
+        return sum(counts) * (1 + tangent) * _TABLE
     bend = (_COMPILED_BEND if compiles(sum(counts)) else _PLAIN_BEND) * (1 + tangent / 2)
     return sum(
         n * (bend + _beyond_a_bend(s)) for n, s in zip(counts, architecture.sigmas, strict=True)
     )
+
+
+def is_costly(architecture: Architecture) -> bool:
+    """Return whether entries are worth keeping, and spreading over workers, on any machine."""
+    series = not architecture.on_spheres and _SERIES in map(_beyond_a_bend, architecture.sigmas)
+    return series or sum(_covariances(architecture)) > _FEW_COVARIANCES
 
 
 def warn_if_long(seconds: float, what: str) -> None:
@@ -48,6 +51,16 @@ def require_room_and_time(architecture: Architecture, n: int, m: int, symmetric:
     require_gram_result(n, m, remedy + FEATURES_REMEDY)
     seconds = estimate_seconds(architecture, n * m // (1 + symmetric))
     warn_if_long(seconds, f"A {n:,} x {m:,} Gram matrix")
+
+
+def _covariances(architecture: Architecture) -> list[int]:
+    """Return how many an entry takes at each layer: none for a chain, which is one table."""
+    wiring = architecture.wiring
+    if architecture.on_spheres and wiring.n_inputs == 1:
+        return [0] * len(wiring.layers)
+    # Pools come only in chains, where groups are numbered in their order.
+    last = max((group for group, operation in wiring.operations if operation.pools), default=-1)
+    return [layer.n_nodes ** (1 + (i <= last)) for i, layer in enumerate(wiring.layers)]
 
 
 def _beyond_a_bend(sigma: Nonlinearity) -> float:

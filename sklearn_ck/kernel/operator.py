@@ -17,7 +17,7 @@ from sklearn.gaussian_process import kernels as sk
 from .._base.inputs import dense
 from .._base.memory import slices
 from .._base.types import Array, Matrix
-from .cost import estimate_seconds, warn_if_long
+from .cost import estimate_seconds, is_costly, warn_if_long
 from .gram import compute_gram
 from .kernels import ConjugateKernel, NeuralTangentKernel, SkeletonKernel, resolve
 from .product import compute_products
@@ -57,6 +57,10 @@ class Operator(ABC):
     def seconds(self, n_pairs: int) -> float:
         """Return the rough time of so many entries on one core, or 0 if they are cheap."""
         return 0.0
+
+    def is_costly(self) -> bool:
+        """Return whether its entries are worth keeping, and spreading over workers."""
+        return False
 
     def single_precision(self) -> Operator | None:
         """Return this kernel with its inner products in float32, if that does it no harm."""
@@ -104,6 +108,9 @@ class _Ours(Operator):
     def seconds(self, n_pairs: int) -> float:
         return estimate_seconds(resolve(self.kernel), n_pairs)
 
+    def is_costly(self) -> bool:
+        return is_costly(resolve(self.kernel))
+
     def single_precision(self) -> Operator | None:
         architecture = resolve(self.kernel)
         plain = type(self.kernel) is ConjugateKernel and architecture.on_spheres
@@ -142,6 +149,9 @@ class _Combination(Operator):
 
     def seconds(self, n_pairs: int) -> float:
         return self.left.seconds(n_pairs) + self.right.seconds(n_pairs)
+
+    def is_costly(self) -> bool:
+        return self.left.is_costly() or self.right.is_costly()
 
     def _combined(self, compute: Callable[[Operator], Array]) -> Array:
         """Combine the parts in place, with no array for a constant beside another kernel."""
@@ -183,6 +193,9 @@ class _Finite(Operator):
 
     def seconds(self, n_pairs: int) -> float:
         return self.inner.seconds(n_pairs)
+
+    def is_costly(self) -> bool:
+        return self.inner.is_costly()
 
     def _checked(self, values: Array) -> Array:
         if not np.isfinite(values.sum()):

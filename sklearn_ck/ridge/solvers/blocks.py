@@ -11,23 +11,15 @@ from ...kernel.gram import cut_into_tiles
 from ...kernel.operator import Operator
 from ...tuning.problem import Options
 
-#: An entry of more seconds than this takes far longer to compute than to send.
-_COSTLY_ENTRY = 2e-7
-
 #: A matrix is cut into so many blocks a side, but a block needs so many rows to repay preparing
 #: them, and no more are taken than keep it under about so many seconds.
 _BLOCKS, _LEAST_ROWS, _BLOCK_SECONDS = 8, 16, 60
 
 
-def is_costly(operator: Operator, n_pairs: int) -> bool:
-    """Return whether the kernel's entries are worth spreading, and keeping."""
-    return operator.seconds(n_pairs) > _COSTLY_ENTRY * n_pairs
-
-
 def gram_in_blocks(operator: Operator, X: Matrix, options: Options) -> Array:
     """Return K(X, X)."""
     n = X.shape[0]
-    if not is_costly(operator, n * n):
+    if not operator.is_costly():
         return operator.gram(X)
     by_time = int(n * math.sqrt(_BLOCK_SECONDS / operator.seconds(n * n)))
     side = max(min(-(-n // _BLOCKS), by_time), _LEAST_ROWS)

@@ -18,7 +18,7 @@ from ...tuning.problem import (
     relative_norm,
     solve_by_alpha,
 )
-from .blocks import gram_in_blocks, is_costly
+from .blocks import gram_in_blocks
 
 
 def solve_exact(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
@@ -26,7 +26,7 @@ def solve_exact(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     merged, groups = problem.merged()
     gram = cache(partial(gram_in_blocks, merged.operator, merged.X, options))
     n_pairs = len(merged) ** 2
-    if n_pairs <= options.numbers(Share.SAMPLE_GRAM) or is_costly(merged.operator, n_pairs):
+    if n_pairs <= options.numbers(Share.SAMPLE_GRAM) or merged.operator.is_costly():
         alphas = choose(lambda rows: gram()[np.ix_(groups[rows], groups[rows])])
     else:
         alphas = choose(problem.gram)

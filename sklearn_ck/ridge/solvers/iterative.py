@@ -18,7 +18,6 @@ from ..._base.types import Array
 from ..._base.warn import warn
 from ...kernel.operator import Operator
 from ...tuning.problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
-from .blocks import is_costly
 from .conjugate_gradients import conjugate_gradients
 from .sweeps import gauss_seidel
 
@@ -66,7 +65,7 @@ def _passes(
 ) -> Iterator[tuple[Array, Array]]:
     """Yield the coefficients and the residual after each pass over K."""
     state, sizes = (np.zeros_like(problem.targets), problem.targets.copy()), []
-    few = problem.X.shape[1] < _MANY_FEATURES and not is_costly(problem.operator, len(problem) ** 2)
+    few = problem.X.shape[1] < _MANY_FEATURES and not problem.operator.is_costly()
     for state in conjugate_gradients(problem, alpha, options, workers) if few else ():
         yield state
         sizes.append(np.linalg.norm(problem.roots * state[1]))

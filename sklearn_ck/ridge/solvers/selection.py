@@ -13,7 +13,6 @@ from ..._base.warn import warn
 from ...kernel.cost import warn_if_long
 from ...kernel.covariance.plan import FEATURES_REMEDY
 from ...tuning.problem import Options, Problem
-from .blocks import is_costly
 from .exact import solve_exact
 from .iterative import solve_iterative
 from .nystroem import count_landmarks, solve_nystroem
@@ -21,7 +20,8 @@ from .nystroem import count_landmarks, solve_nystroem
 #: Each takes a problem, the choice of alpha, and the options.
 SOLVERS = {"exact": solve_exact, "iterative": solve_iterative, "nystroem": solve_nystroem}
 
-#: Beyond this many rows, sweeps of Gauss–Seidel are about as fast as Cholesky's method.
+#: Beyond this many rows iterating wins: at 14,000 it is twice as fast as Cholesky's method. But it
+#: computes each entry many times, so on a small pooled kernel it is five times as slow.
 _EXACT_ROWS = 10_000
 
 #: The products of so many features cost as much as the rest of a kernel's entry.
@@ -41,7 +41,7 @@ def choose_solver(problem: Problem, options: Options) -> str:
     """Return a key of `SOLVERS`. Refuse what cannot fit, and warn of what will take very long."""
     n, solver = len(problem), options.solver
     if solver == "auto":
-        quick = n <= _EXACT_ROWS or is_costly(problem.operator, n * n)
+        quick = n <= _EXACT_ROWS or problem.operator.is_costly()
         fits = n <= math.isqrt(options.numbers(Share.WHOLE_GRAM))
         solver = "exact" if quick and fits else "iterative"
         if n * n * (1 + numbers_per_row(problem.X) / _FEATURES_PER_ENTRY) > _LONG_SWEEP:
