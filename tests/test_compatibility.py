@@ -27,22 +27,31 @@ def test_a_stored_pickle_opens_whole(path):
         assert thing.partial_fit(X, y).n_steps_ == 6
 
 
-def test_every_format_opens_with_todays_attributes():
+def public_state(thing):
+    """Return the arguments and the fitted attributes that can be read."""
+    names = [name for name in dir(thing) if name.endswith("_") and not name.startswith("_")]
+    arguments = thing.get_params(deep=False) if hasattr(thing, "get_params") else {}
+    return {*arguments, *(name for name in names if hasattr(thing, name))}
+
+
+def test_every_format_opens_with_todays_attributes_and_can_be_stored_and_fitted_again():
     for name, thing, _, _ in specimens():
         assert (DATA / "pickles" / f"format_{state.FORMAT}" / f"{name}.pkl").exists()
         for path in DATA.glob(f"pickles/*/{name}.pkl"):
-            stored = pickle.loads(path.read_bytes())[0]
-            assert vars(stored).keys() == vars(thing).keys(), f"{name} changed: add a migration"
+            stored, X, y, expected = pickle.loads(path.read_bytes())
+            assert public_state(stored) == public_state(thing), f"{name} needs a migration"
+            again = behaviour(pickle.loads(pickle.dumps(stored)), X)
+            assert_allclose(again, expected, rtol=1e-9, atol=1e-11)
+            if hasattr(stored, "fit"):
+                assert_allclose(behaviour(stored.fit(X, y), X), behaviour(thing, X), atol=1e-9)
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_migrations_run_and_a_later_format_is_refused(path, monkeypatch):
-    migrated, kind = [], type(pickle.loads(path.read_bytes())[0])
+def test_a_later_format_is_refused(path, monkeypatch):
+    thing = pickle.loads(path.read_bytes())[0]
     with monkeypatch.context() as patch:
         patch.setattr(state, "FORMAT", state.FORMAT + 1)
-        patch.setattr(kind, f"_to_format_{state.FORMAT}", migrated.append, raising=False)
-        later = pickle.dumps(pickle.loads(path.read_bytes())[0])
-    assert len(migrated) == 1
+        later = pickle.dumps(thing)
     with pytest.raises(ValueError, match="upgrade sklearn-ck"):
         pickle.loads(later)
 

@@ -34,21 +34,49 @@ def outcome(model, X, y):
     return score, " ".join(str(warning.message) for warning in caught)
 
 
+FLAT = ["logistic", "softplus"]
+
+
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("depth", [2, 6])
-@pytest.mark.parametrize("activation", ACTIVATIONS.split())
-def test_every_activation_learns_or_warns(task, depth, activation):
+@pytest.mark.parametrize("activation", [a for a in ACTIVATIONS.split() if a not in FLAT])
+def test_most_activations_learn_in_silence(task, depth, activation):
     kind, X, y, enough = TASKS[task]
     score, said = outcome(kind(depth, activation, width=64), X, y)
-    assert score > enough or "activation" in said
+    assert score > enough and said == ""
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize(("factor", "offset"), [(1e-3, 0), (0.03, 0), (1e3, 0), (1, 10), (1, 1e4)])
-def test_every_scale_and_offset_learns_or_warns(task, factor, offset):
+@pytest.mark.parametrize("activation", FLAT)
+def test_flat_activations_learn_when_shallow_and_are_blamed_when_deep(task, activation):
+    kind, X, y, enough = TASKS[task]
+    assert outcome(kind(2, activation, width=64), X, y)[0] > enough
+    score, said = outcome(kind(6, activation, width=64), X, y)
+    assert score < enough and "layers make all rows look alike" in said
+
+
+@pytest.mark.parametrize(
+    ("task", "factor", "offset"),
+    [("classes", 0.03, 0), ("classes", 1e3, 0), ("classes", 1, 10), ("numbers", 1e3, 0)],
+)
+def test_bearable_scales_and_offsets_are_learned_in_silence(task, factor, offset):
     kind, X, y, enough = TASKS[task]
     score, said = outcome(kind(width=64), factor * X + offset, y)
-    assert score > enough or "StandardScaler" in said
+    assert score > enough and said == ""
+
+
+@pytest.mark.parametrize(
+    ("task", "factor", "offset"),
+    [
+        *[(task, *change) for task in TASKS for change in ((1e-3, 0), (1, 1e4))],
+        ("numbers", 0.03, 0),
+        ("numbers", 1, 10),
+    ],
+)
+def test_rows_that_look_alike_are_blamed(task, factor, offset):
+    kind, X, y, enough = TASKS[task]
+    score, said = outcome(kind(width=64), factor * X + offset, y)
+    assert score < enough and "StandardScaler" in said
 
 
 def test_unequal_columns_are_named_as_the_cause():

@@ -1,11 +1,9 @@
 """Learned length scales: their gradients against oracles, and what users do with them."""
 
-import warnings
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.kernel_ridge import KernelRidge
@@ -21,7 +19,7 @@ from sklearn_ck import (
 from sklearn_ck.kernel.gradients.pullback import pull_back
 from sklearn_ck.kernel.kernels import resolve
 from sklearn_ck.losses import make_loss
-from sklearn_ck.tuning import criteria, scales
+from sklearn_ck.tuning import criteria
 from sklearn_ck.tuning.problem import Problem
 
 from ..helpers import KERNELS, SKIPS, peak_bytes, rows
@@ -72,27 +70,11 @@ def test_each_criterions_derivative(name):
     assert np.vdot(evaluate(A)[1], move) == pytest.approx(expected[0], rel=1e-6)
 
 
-def test_the_scales_are_the_mode_of_a_gaussian_process_with_their_prior(monkeypatch):
-    found, minimize = [], scales.optimize.minimize
-
-    def to_the_end(objective, origin, **keywords):
-        found.append((objective, minimize(objective, origin, **{**keywords, "options": {}}).x))
-        return minimize(objective, origin, **keywords)
-
-    monkeypatch.setattr(scales.optimize, "minimize", to_the_end)
-    small, y = X[:40, :5], Y[:40] - Y[:40].mean()
-    ConjugateRidge(ConjugateKernel(length_scale=np.ones(5)), learn_scales=True).fit(small, y)
-    ((objective, mode),), variation = found, 1 - ConjugateKernel()(small).mean()
-
-    def oracle(v):
-        A = ConjugateKernel(length_scale=np.exp(v[:5] + v[5] / 2))(small)
-        A += variation * (0.1 * np.exp(0.7 * v[6]) + 1e-6) * np.eye(40)
-        likelihood = stats.multivariate_normal(cov=A * (y @ np.linalg.solve(A, y)) / 40).logpdf(y)
-        return -(likelihood + stats.t(3, scale=0.35).logpdf(v[:5]).sum() - (v[5] / 4) ** 2 / 2) / 40
-
-    start = np.full(7, 0.3)
-    assert_allclose(objective(start)[1], central_differences(oracle, start), atol=1e-6)
-    assert objective(start)[0] - objective(mode)[0] == pytest.approx(oracle(start) - oracle(mode))
+def test_the_scales_of_a_gaussian_process_are_recovered_from_its_draw():
+    X, scales = rows(600, 3), np.array([0.7, 2.0, 6.0])
+    covariance = ConjugateKernel(length_scale=scales)(X) + 1e-4 * np.eye(600)
+    y = np.linalg.cholesky(covariance) @ rows(600, 1, seed=5)[:, 0]
+    assert_allclose(ConjugateRidge().fit(X, y).kernel_.length_scale, scales, rtol=0.3)
 
 
 @pytest.mark.parametrize("solver", ["exact", "iterative", "nystroem"])
@@ -157,20 +139,31 @@ def test_memory_has_no_term_of_rows_by_rows_by_features():
     assert peak_bytes(lambda: ConjugateRidge().fit(wide, truth(wide))) < 6e7  # Such a term: 640 MB.
 
 
-@pytest.mark.parametrize("learn_scales", [True, False])
-@pytest.mark.parametrize(
-    ("factor", "shift"),
-    [(1, 0), (np.logspace(-4, 4, 5), 0), (1e-150, 0), (1, 30), (1, 1e5), (1, [0, 2000, 0, 0, 0])],
-)
-def test_raw_columns_are_as_good_as_scaled_ones_or_warn(learn_scales, factor, shift):
-    def fit(transform):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            model = ConjugateRidge(learn_scales=learn_scales).fit(transform(X[:, :5]), Y)
-        return model.score(transform(NEW[:, :5]), truth(NEW)), [str(w.message) for w in caught]
+UNITS, YEAR = np.logspace(-4, 4, 5), [0, 2000, 0, 0, 0]
 
-    (scaled, quiet), (raw, messages) = fit(np.asarray), fit(lambda X: X * factor + shift)
-    assert not quiet and (raw > scaled - 0.03 or "StandardScaler" in messages[0])
+
+def score_on_raw_columns(learn_scales, factor=1, shift=0):
+    model = ConjugateRidge(learn_scales=learn_scales).fit(X[:, :5] * factor + shift, Y)
+    return model.score(NEW[:, :5] * factor + shift, truth(NEW))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("learn_scales", "factor"), [(True, UNITS), (True, 1e-150), (False, 1e-150)]
+)
+def test_units_that_the_scales_absorb_cost_nothing(learn_scales, factor):
+    expected = score_on_raw_columns(learn_scales)
+    assert score_on_raw_columns(learn_scales, factor) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("learn_scales", "factor", "shift"),
+    [(False, UNITS, 0), (False, 1, 30), *[(a, 1, b) for a in (True, False) for b in (1e5, YEAR)]],
+)
+def test_raw_columns_that_cost_accuracy_are_blamed(learn_scales, factor, shift):
+    with pytest.warns(UserWarning, match="StandardScaler"):
+        raw = score_on_raw_columns(learn_scales, factor, shift)
+    assert raw < score_on_raw_columns(learn_scales) - 0.1
 
 
 @pytest.mark.filterwarnings("error")

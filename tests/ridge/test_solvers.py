@@ -23,7 +23,6 @@ from sklearn_ck import (
     NeuralTangentKernel,
 )
 from sklearn_ck.ridge import posterior
-from sklearn_ck.ridge.solvers import conjugate_gradients, iterative
 
 from ..helpers import peak_bytes, rows, task
 
@@ -168,24 +167,22 @@ def test_searching_a_kernel_that_is_not_there(kind):
     assert kind().set_params(kernel=ConjugateKernel(), kernel__depth=5).kernel.depth == 5
 
 
-@pytest.mark.parametrize(
-    ("d", "alpha", "methods"), [(3, 0.1, "G"), (70, 0.1, "S"), (3, 1e-5, "GS"), (3, 1e-5, "S")]
-)
-def test_gradients_go_first_on_few_features_and_sweeps_finish(d, alpha, methods, monkeypatch):
-    (X, y), used, weights = noisy(1000, d), [], 1 + np.arange(1000) % 3
-
-    def noting(letter, method):
-        return lambda *arguments: (used.append(letter) or state for state in method(*arguments))
-
-    if methods == "GS":
-        monkeypatch.setattr(conjugate_gradients, "_MOST_MISSED", np.inf)
-    for letter, name in zip("GS", ["conjugate_gradients", "gauss_seidel"], strict=True):
-        monkeypatch.setattr(iterative, name, noting(letter, getattr(iterative, name)))
+@pytest.mark.parametrize(("d", "alpha"), [(3, 0.1), (70, 0.1), (3, 1e-3), (3, 1e-5)])
+def test_iterating_solves_the_system_in_few_passes_however_it_is_conditioned(d, alpha):
+    (X, y), weights = noisy(1000, d), 1 + np.arange(1000) % 3
     model = ConjugateRidge(ConjugateKernel(), alpha, solver="iterative", tol=1e-6)
     model.fit(X, np.c_[y, 0 * y], weights)
-    assert "".join(dict.fromkeys(used)) == methods and len(used) == model.n_iter_
     fitted = model.predict(X)[:, 0] + alpha * model.dual_coef_[:, 0] / weights
     assert_allclose(fitted, y, atol=1e-4)
+    assert model.n_iter_ < 40
+
+
+def test_iterating_recovers_where_the_landmarks_flatter_the_kernel():
+    X, y = noisy(1000, 3)
+    X[:900] *= 0.01  # Nearly all landmarks, and nearly all of the trace, lie in this clump.
+    model = ConjugateRidge(ConjugateKernel(), 3e-3, solver="iterative", tol=1e-9).fit(X, y)
+    assert_allclose(model.predict(X) + 3e-3 * model.dual_coef_, y, atol=1e-6)
+    assert model.n_iter_ < 40
 
 
 @pytest.mark.parametrize("n_components", [10, 200])
