@@ -19,14 +19,14 @@ from ..kernel.kernels import ConjugateKernel, SkeletonKernel, resolve
 from ..kernel.operator import operator_of
 from ..losses import Loss
 from ..skeleton.architecture import Architecture
-from ..tuning import scales
+from . import scales
 from ..tuning.columns import Columns, describe, typical_norm
 from ..tuning.criteria import held_out_log_loss, marginal_likelihood
 from ..tuning.leave_one_out import LeaveOneOut
-from ..tuning.observations import Observations, observe
-from ..tuning.problem import GramOf, Options, Problem
+from ..tuning.sample import Observations, observe
+from .solvers.problem import GramOf, Options, Problem
 from ..tuning.scaler_check import behind_a_scaler, warn_if_a_scaler_helps
-from ..tuning.temperature import fit_sharpness
+from ..tuning.calibration import fit_sharpness
 
 #: Leave-one-out costs an eigendecomposition, so it sees a quarter of the rows, within these limits.
 #: The best alpha is a ratio of noise to signal, which hardly depends on their number.

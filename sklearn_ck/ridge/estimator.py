@@ -25,7 +25,7 @@ from .._base.targets import Code
 from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..kernel.expansion import KernelExpansion, check_kernel
 from ..losses import Loss
-from ..tuning.problem import Options
+from .solvers.problem import Options
 from .choices import Request
 from .fitting import Ridge, fit_ridge
 from .solvers.selection import SOLVERS

@@ -10,7 +10,7 @@ from .._base.targets import TargetCode
 from .._base.types import Array, Matrix
 from ..kernel.expansion import check_kernel
 from ..kernel.operator import operator_of
-from ..tuning.problem import Fit, Options, Problem
+from .solvers.problem import Fit, Options, Problem
 from .choices import Choices, Request
 from .solvers.selection import SOLVERS, affordable, choose_solver
 

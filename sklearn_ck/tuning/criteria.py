@@ -11,8 +11,8 @@ from scipy.linalg.blas import dgemm, dsyrk
 
 from .._base.types import Array
 from ..losses import Loss
-from .problem import Problem
-from .temperature import DOUBT, fit_sharpness
+from ..ridge.solvers.problem import Problem
+from .calibration import DOUBT, fit_sharpness
 
 
 class Criterion(NamedTuple):

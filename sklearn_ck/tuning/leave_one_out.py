@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.spectrum import weighted
 from .._base.types import Array
-from .observations import Observations
+from .sample import Observations
 from .smoothers import ByFactors, BySpectrum, Smoother
 
 #: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.

@@ -11,8 +11,8 @@ from .._base.warn import warn
 from ..kernel.operator import Operator
 from .columns import describe, in_unit_range
 from .leave_one_out import LeaveOneOut
-from .observations import Observations
-from .problem import Problem
+from .sample import Observations
+from ..ridge.solvers.problem import Problem
 
 #: Columns are unscaled if their spreads differ by this factor, and uncentred if one is off zero by
 #: this many spreads. Up to that a scaler gains little, so nothing is measured.

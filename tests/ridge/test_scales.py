@@ -20,7 +20,7 @@ from sklearn_ck.kernel.gradients.pullback import pull_back
 from sklearn_ck.kernel.kernels import resolve
 from sklearn_ck.losses import make_loss
 from sklearn_ck.tuning import criteria
-from sklearn_ck.tuning.problem import Problem
+from sklearn_ck.ridge.solvers.problem import Problem
 
 from ..helpers import KERNELS, SKIPS, peak_bytes, rows
 from ..oracles import central_differences

@@ -20,8 +20,8 @@ from ...kernel.operator import operator_of
 from ...skeleton.architecture import Architecture
 from ...tuning.columns import describe, in_unit_range, typical_norm
 from ...tuning.leave_one_out import LeaveOneOut
-from ...tuning.observations import Observations, observe
-from ...tuning.problem import Problem
+from ...tuning.sample import Observations, observe
+from ...ridge.solvers.problem import Problem
 from .batches import Examples
 
 #: The sample's rows, and down to so many if their kernel's estimated time would exceed this.

@@ -9,7 +9,7 @@ from ..._base.parallel import Workers
 from ..._base.types import Array, Matrix
 from ...kernel.gram import cut_into_tiles
 from ...kernel.operator import Operator
-from ...tuning.problem import Options
+from .problem import Options
 
 #: A matrix is cut into so many blocks a side, but a block needs so many rows to repay preparing
 #: them, and no more are taken than keep it under about so many seconds.

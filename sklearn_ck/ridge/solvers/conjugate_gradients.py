@@ -18,7 +18,7 @@ from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.gram import cut_into_tiles
 from ...kernel.operator import Operator
-from ...tuning.problem import Options, Problem
+from .problem import Options, Problem
 from .nystroem import approximate
 
 #: A landmark for so many rows, within these limits, costs about as much as two passes.

@@ -10,7 +10,7 @@ from ..._base.cholesky import cholesky, restore
 from ..._base.spectrum import threads_for, weighted
 from ..._base.types import Array
 from ..._base.warn import warn
-from ...tuning.problem import (
+from .problem import (
     AlphaChoice,
     Fit,
     Options,

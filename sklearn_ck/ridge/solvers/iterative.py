@@ -17,7 +17,7 @@ from ..._base.parallel import Workers
 from ..._base.types import Array
 from ..._base.warn import warn
 from ...kernel.operator import Operator
-from ...tuning.problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
+from .problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 from .conjugate_gradients import conjugate_gradients
 from .sweeps import gauss_seidel
 

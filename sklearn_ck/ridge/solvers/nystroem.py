@@ -14,7 +14,7 @@ from ..._base.parallel import Workers
 from ..._base.spectrum import Spectrum
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ...tuning.problem import AlphaChoice, Fit, Options, Problem, relative_norm
+from .problem import AlphaChoice, Fit, Options, Problem, relative_norm
 
 _DEFAULT_LANDMARKS = 2000
 _SQUARES_HELD = 8  # Landmark-by-landmark matrices that are alive at the same time.

@@ -12,7 +12,7 @@ from ..._base.targets import TARGET_COPIES
 from ..._base.warn import warn
 from ...kernel.cost import warn_if_long
 from ...kernel.covariance.plan import FEATURES_REMEDY
-from ...tuning.problem import Options, Problem
+from .problem import Options, Problem
 from .exact import solve_exact
 from .iterative import solve_iterative
 from .nystroem import count_landmarks, solve_nystroem

@@ -21,7 +21,7 @@ from ..._base.spectrum import threads_for, weighted
 from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.operator import Operator
-from ...tuning.problem import Options, Problem, relative_norm
+from .problem import Options, Problem, relative_norm
 
 #: Larger blocks need fewer sweeps, but their factors are cubic: so many, of at least so many rows.
 _BLOCKS, _LEAST_BLOCK = 4, 1024

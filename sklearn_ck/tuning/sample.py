@@ -17,7 +17,7 @@ from .._base.inputs import dense, row_keys
 from .._base.memory import slices
 from .._base.types import Array, Matrix
 from .columns import in_unit_range
-from .problem import Problem, firsts
+from ..ridge.solvers.problem import Problem, firsts
 
 #: Copies are looked for among this many rows.
 _POOL = 50_000

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.inputs import row_keys
-from .._base.types import Array, Matrix
-from ..kernel.operator import Operator
+from ..._base.inputs import row_keys
+from ..._base.types import Array, Matrix
+from ...kernel.operator import Operator
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from .._base.types import Array
 from ..kernel.gradients.pullback import pull_back
 from ..kernel.gram import compute_gram
 from ..skeleton.architecture import Architecture
-from .columns import Columns, typical_norm
-from .criteria import Criterion
-from .problem import Options, Problem
+from ..tuning.columns import Columns, typical_norm
+from ..tuning.criteria import Criterion
+from .solvers.problem import Options, Problem
 
 #: The scales of so many rows are about as good as those of more, and an evaluation is cubic.
 MAX_ROWS = 1000
