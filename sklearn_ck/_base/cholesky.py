@@ -29,6 +29,15 @@ def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
     raise ValueError("The kernel is not positive semidefinite: pass another, or a larger alpha.")
 
 
+def inverse_and_log_det(matrix: Array) -> tuple[Array, float]:
+    """Return both for a positive definite `matrix`, which is overwritten."""
+    factor, _ = cholesky(matrix, 0.0)
+    log_det = 2 * float(np.log(factor.diagonal()).sum())
+    inverse, _ = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)
+    _mirror(inverse.T)
+    return inverse, log_det
+
+
 def restore(factor: Array, diagonal: Array) -> None:
     """Turn what `cholesky` returned back into the matrix, which had this `diagonal`."""
     _mirror(factor)

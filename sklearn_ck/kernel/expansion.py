@@ -48,6 +48,8 @@ class KernelExpansion(Versioned, BaseEstimator):
 
     kernel: Kernel | None
     kernel_: Kernel
+    #: What to pass to search the default kernel's arguments.
+    _with_a_kernel = "kernel=ConjugateKernel()"
 
     def set_params(self, **params: Any) -> Any:
         """Set the arguments, and those of a `kernel` that is given, as ``kernel__depth``.
@@ -65,7 +67,7 @@ class KernelExpansion(Versioned, BaseEstimator):
         nested = [name for name in params if name.startswith("kernel__")]
         if nested and params.get("kernel", self.kernel) is None:
             raise ValueError(
-                f"{nested[0]} cannot be set while kernel=None: pass kernel=ConjugateKernel() to "
+                f"{nested[0]} cannot be set while kernel=None: pass {self._with_a_kernel} to "
                 f"{type(self).__name__}."
             )
         return super().set_params(**params)

@@ -1,38 +1,46 @@
-"""What a fit chooses for itself, on one sample: the kernel, alpha, and the temperature."""
+"""What a fit chooses for itself: the kernel, alpha, and the calibration.
+
+Nothing is calibrated on the rows that chose it. Each fold learns scales without its own rows, and
+judges alpha and the calibration on those. The fit takes the geometric mean of the folds' scales.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
+from tqdm.auto import tqdm
 
 from .._base.budget import Share
 from .._base.checks import invalid
 from .._base.inputs import dense
 from .._base.types import Array
+from .._base.warn import warn
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel, resolve
-from ..kernel.operator import operator_of
+from ..kernel.operator import Operator, operator_of
 from ..losses import Loss
-from ..skeleton.architecture import Architecture
-from . import scales
-from ..tuning.columns import Columns, describe, typical_norm
+from ..tuning.calibration import Calibration, calibrate
+from ..tuning.columns import describe, looks_scaled, typical_norm
 from ..tuning.criteria import held_out_log_loss, marginal_likelihood
 from ..tuning.leave_one_out import LeaveOneOut
-from ..tuning.sample import Observations, observe
+from ..tuning.observations import Observations
+from ..tuning.sample import N_FOLDS, Sample, draw
+from ..tuning.scaler_check import TRIAL_ROWS, behind_a_scaler, held_out_errors, is_clear
+from . import scales
+from .importances import importances
 from .solvers.problem import GramOf, Options, Problem
-from ..tuning.scaler_check import behind_a_scaler, warn_if_a_scaler_helps
-from ..tuning.calibration import fit_sharpness
 
-#: Leave-one-out costs an eigendecomposition, so it sees a quarter of the rows, within these limits.
-#: The best alpha is a ratio of noise to signal, which hardly depends on their number.
-_VALIDATED_ROWS = 1500, 3000
+#: Leave-one-out costs an eigendecomposition, so it sees at most so many observations. The best
+#: alpha is a ratio of noise to signal, which hardly depends on their number.
+_VALIDATED_ROWS = 1500
 
-#: With fewer distinct rows, "auto" learns no scales: it would learn their noise.
+#: With fewer observations, "auto" learns no scales: it would learn their noise.
 _LEAST_TO_LEARN = 30
 
 
@@ -54,16 +62,20 @@ class Choices:
 
     def __init__(self, problem: Problem, request: Request, options: Options) -> None:
         self._problem, self._request, self._options = problem, request, options
-        self._affordable_rows = math.isqrt(options.numbers(Share.SAMPLE_GRAM))
-        self.importances: Array | None = None
-        #: The inverse temperature of the probabilities.
-        self.sharpness = 1.0
+        labelled = request.log_loss is not None
+        self.observations = Observations.of(problem.X, problem.targets, problem.weights, labelled)
+        self.calibration: Calibration | None = None
+        self._weights = self.observations.row_weights(len(problem))
+        self._fold_kernels: list[Kernel] = []
         self._learns = request.learn_scales
         if self._learns is None:
             by_default = request.kernel is None and not sparse.issparse(problem.X)
-            self._learns = by_default and len(self._observations) >= _LEAST_TO_LEARN
-        if request.kernel is None or self._learns:
-            self.kernel = self._fitted_kernel()
+            self._learns = by_default and round(self.observations.presence.sum()) >= _LEAST_TO_LEARN
+        if self._learns:
+            self.kernel = self._learned_kernel(request.kernel or ConjugateKernel())
+        elif request.kernel is None:
+            self.kernel = ConjugateKernel(length_scale=typical_norm(problem.X, self._weights))
+            self._warn_if_a_scaler_helps(self.kernel)
         else:
             self.kernel = request.kernel
 
@@ -72,61 +84,79 @@ class Choices:
         alphas, loss = self._request.alphas, self._request.log_loss
         if alphas is not None and loss is None:
             return alphas
-        # The scales saw the first observations, so the last are the fresher.
-        observations = self._observations[-self._validated_rows :]
-        one_alpha = not self._request.alpha_per_target
-        held_out = LeaveOneOut(gram_of(observations.rows), observations, one_alpha)
+        sample = self._sample[:_VALIDATED_ROWS]
+        operators: list[Operator | None] = [*map(operator_of, self._fold_kernels)] or [None]
+        grams = (gram_of(sample.rows, operator) for operator in operators)
+        held_out = LeaveOneOut(sample, grams, len(operators))
         if alphas is None:
             alphas = held_out.best_alphas(self._request.alpha_per_target)
         if loss is not None:
-            scores, weights = np.concatenate(held_out.predictions(alphas)), held_out.weights.ravel()
-            targets = np.tile(observations.problem.targets, (2, 1))
-            self.sharpness = fit_sharpness(loss, scores, targets, len(observations) * weights)
+            outputs = np.concatenate(held_out.predictions(alphas))
+            targets = np.tile(sample.targets, (2, 1))
+            self.calibration = calibrate(loss, outputs, targets, held_out.masses.ravel())
         return alphas
 
-    @cached_property
-    def _validated_rows(self) -> int:
-        size = int(np.clip(len(self._problem) // 4, *_VALIDATED_ROWS))
-        return min(size, self._affordable_rows)
+    def importances(self, predict: Callable[[Array], Array]) -> Array | None:
+        """Return how much each feature moves the fitted function, if scales were learned."""
+        if not self._learns:
+            return None
+        reaches = self._spreads / self.kernel.length_scale
+        return importances(predict, self._dense_sample, reaches)
 
     @cached_property
-    def _observations(self) -> Observations:
-        size = min(self._validated_rows + scales.MAX_ROWS, self._affordable_rows)
-        return observe(self._problem, size, self._options.rng)
+    def _sample(self) -> Sample:
+        problem, options = self._problem, self._options
+        size = min(N_FOLDS * scales.MAX_ROWS, math.isqrt(options.numbers(Share.SAMPLE_GRAM)))
+        seed = options.rng.randint(2**31 - 1)
+        return draw(problem.X, problem.targets, self.observations, size, seed)
 
-    def _fitted_kernel(self) -> Kernel:
-        """Return the kernel with its scales, and warn if a scaler in front would be better."""
-        problem, base = self._problem, self._request.kernel or ConjugateKernel()
+    @cached_property
+    def _dense_sample(self) -> Sample:
+        size = self._options.numbers(Share.SAMPLE_ROWS) // self._problem.X.shape[1]
+        sample = self._sample[: max(size, N_FOLDS)]
+        return replace(sample, X=dense(sample.X).astype(np.float64, copy=False))
+
+    def _learned_kernel(self, base: Kernel) -> Kernel:
         if not isinstance(base, SkeletonKernel):
-            raise invalid(
-                "learn_scales", True, "False, or a ConjugateKernel or NeuralTangentKernel"
-            )
-        if self._learns:
-            scales.require_scales(Architecture.of(base))
-            size = scales.affordable_rows(Architecture.of(base), problem.X.shape[1], self._options)
-            given = self._observations[:size].with_rows(lambda X: dense(X).astype(np.float64))
-            columns = describe(problem.X, problem.weights, given.problem.X)
-            kernel = self._learned(base, given.problem, columns)
-            self.importances = scales.importances(columns, np.atleast_1d(kernel.length_scale))
-        else:
-            given = self._observations[: scales.MAX_ROWS]
-            kernel = ConjugateKernel(length_scale=typical_norm(problem.X, problem.weights))
-        if (
-            len(given) >= _LEAST_TO_LEARN
-            and (scaled := behind_a_scaler(problem, given)) is not None
-        ):
-            sample = scaled.problem
-            if self._learns:
-                rival = self._learned(base, sample, describe(sample.X, sample.weights, sample.X))
-            else:
-                rival = ConjugateKernel(length_scale=typical_norm(sample.X, sample.weights))
-            warn_if_a_scaler_helps((operator_of(kernel), given), (operator_of(rival), scaled))
-        return kernel
+            wanted = "False, or a ConjugateKernel or NeuralTangentKernel"
+            raise invalid("learn_scales", True, wanted)
+        scales.require_scales(resolve(base))
+        sample, loss = self._dense_sample, self._request.log_loss
+        columns = describe(self._problem.X, self._weights, sample.X)
+        start, self._spreads = scales.first_scales(resolve(base), sample, columns), columns.spread
 
-    def _learned(self, base: SkeletonKernel, sample: Problem, columns: Columns) -> SkeletonKernel:
-        loss = self._request.log_loss
+        def moved(logs: Array | float) -> SkeletonKernel:
+            return clone(base).set_params(length_scale=start * np.exp(logs))
+
+        architecture = resolve(moved(0.0))
+        self._warn_if_a_scaler_helps(moved(0.0))
+        size = scales.affordable_rows(architecture, len(start))
         criterion = marginal_likelihood() if loss is None else held_out_log_loss(loss)
-        found = scales.learn_scales(
-            resolve(base), sample, columns, criterion, self._options.verbose
-        )
-        return clone(base).set_params(length_scale=found)
+        total, quiet = N_FOLDS * criterion.n_evaluations, not self._options.verbose
+        with tqdm(desc="Length scales", total=total, disable=quiet) as bar:
+            found = [
+                scales.learn_scales(architecture, sample.without(fold, size), criterion, bar.update)
+                for fold in range(N_FOLDS)
+            ]
+        self._fold_kernels = [moved(logs) for logs in found]
+        return moved(np.mean(found, axis=0))
+
+    def _warn_if_a_scaler_helps(self, kernel: SkeletonKernel) -> None:
+        """Set the kernel, before any learning, beside the same on scaled columns."""
+        sample = self._sample[:TRIAL_ROWS]
+        if len(sample) < _LEAST_TO_LEARN or looks_scaled(self._problem.X, self._weights, sample.X):
+            return
+
+        def errors(outputs: Array) -> Array:
+            return np.square(outputs - sample.targets).sum(axis=1)
+
+        variance = sample.masses @ errors(np.average(sample.targets, 0, sample.masses))
+        gains = held_out_errors(kernel, sample, errors)
+        gains -= held_out_errors(*behind_a_scaler(kernel, sample), errors)
+        if variance and is_clear(gains * len(sample) / variance, sample, 0.01, standard_errors=1.5):
+            remedy = "MaxAbsScaler" if sparse.issparse(sample.X) else "StandardScaler"
+            warn(
+                "The columns of X are not scaled or not centred, which costs about "
+                f"{sample.masses @ gains / variance:.2f} of the outputs' R² on held-out rows: put "
+                f"a {remedy} in front."
+            )

@@ -21,7 +21,8 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
     """`ConjugateRidge` on one-hot classes: it predicts the class with the highest output.
 
     For two classes `decision_function` is the difference of the two outputs. Probabilities are a
-    softmax of the outputs, at the one temperature that suits their leave-one-out values best.
+    softmax of the outputs. Its temperature, and an intercept per class that `intercept_` includes,
+    are fitted on outputs for rows that neither the fit nor its length scales have seen.
 
     Parameters
     ----------

@@ -25,9 +25,9 @@ from .._base.targets import Code
 from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..kernel.expansion import KernelExpansion, check_kernel
 from ..losses import Loss
-from .solvers.problem import Options
 from .choices import Request
 from .fitting import Ridge, fit_ridge
+from .solvers.problem import Options
 from .solvers.selection import SOLVERS
 
 
@@ -46,10 +46,11 @@ class RidgeEstimator(KernelExpansion):
     learn_scales: bool | str
     _default_tol: float
     _keep_code: Any
+    _with_a_kernel = "kernel=ConjugateKernel() and, to keep the length scales, learn_scales=True"
 
     @property
     def feature_importances_(self) -> Array:
-        """(Spread / length scale)², scaled to sum to 1. It exists where scales were learned."""
+        """How much each feature moves the prediction, as shares of 1. It needs learned scales."""
         check_is_fitted(self)
         if self._importances is None:
             raise AttributeError(

@@ -1,6 +1,7 @@
 """A whole ridge fit, as a function on arrays."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from .._base.targets import TargetCode
 from .._base.types import Array, Matrix
 from ..kernel.expansion import check_kernel
 from ..kernel.operator import operator_of
-from .solvers.problem import Fit, Options, Problem
 from .choices import Choices, Request
+from .solvers.problem import Fit, Options, Problem
 from .solvers.selection import SOLVERS, affordable, choose_solver
 
 
@@ -46,8 +47,12 @@ def fit_ridge(
     choices = Choices(judged, request, options)
     problem = replace(standardised, operator=operator_of(choices.kernel))
     fit = SOLVERS[solver](problem, choices.alphas, options)
-    amplitude = code.scale * np.sqrt(np.maximum(fit.energy, 0) / len(problem))
+    amplitude = code.scale * np.sqrt(np.maximum(fit.energy, 0) / choices.observations.n_draws)
+    # Classes share their units, so their moves add up as they are coded.
+    coef = fit.coef * (1 if request.log_loss is None else code.scale)
+    predict = partial(problem.operator.matmul, Y=problem.X[fit.support], V=coef)
+    importances = choices.importances(predict)
+    sharpness, intercepts, _ = choices.calibration or (1.0, 0.0, None)
     fit = fit._replace(support=rows[fit.support], coef=code.scale * fit.coef)
-    return Ridge(
-        choices.kernel, solver, fit, code.mean, amplitude, choices.importances, choices.sharpness
-    )
+    intercept = code.mean + intercepts / sharpness
+    return Ridge(choices.kernel, solver, fit, intercept, amplitude, importances, sharpness)

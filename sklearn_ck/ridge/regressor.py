@@ -53,16 +53,17 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     random_state : int or RandomState, default=0
         Draws the samples and the landmarks.
     learn_scales : bool or "auto", default="auto"
-        Whether to learn one `length_scale` per feature, by marginal likelihood on at most 1,000
-        rows. True needs one of this package's kernels. "auto" learns them if `kernel` is None and
-        there are at least 30 distinct, dense rows.
+        Whether to learn one `length_scale` per feature, by marginal likelihood on three folds of a
+        sample. True needs one of this package's kernels. "auto" learns them if `kernel` is None
+        and there are at least 30 distinct, dense rows.
     alpha_per_target : bool, default=False
         Whether ``alpha="auto"`` chooses one for each output, as in `RidgeCV`.
 
     Attributes
     ----------
     feature_importances_ : ndarray of shape (n_features,)
-        (Spread / length scale)², scaled to sum to 1. It exists where scales were learned.
+        How far the prediction moves, in mean square, when a feature is taken from another row; as
+        shares that sum to 1. It exists where scales were learned.
     alpha_ : float or ndarray of shape (n_outputs,)
         The α that was used, including any jitter that a singular system needed.
     solver_ : str

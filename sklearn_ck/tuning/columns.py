@@ -16,8 +16,8 @@ _WILD = 30
 #: Slips are rare: a size that more than this share of a column's cells reach is not wild.
 _WILD_SHARE = 0.05
 
-#: Numbers read at a time.
-_BLOCK = 2**18
+#: Columns whose spreads differ by less than this factor are as good as scaled.
+_UNEQUAL = 3
 
 
 class Columns(NamedTuple):
@@ -29,15 +29,17 @@ class Columns(NamedTuple):
     #: The distance between its values if it has just two, and otherwise zero.
     step: Array
 
-    def standardise(self, X: Array) -> Array:
-        """Return the rows as a scaler would, with zeros in a constant column."""
-        return (X - self.mean) / np.where(self.spread > 0, self.spread, np.inf)
+    @property
+    def unit(self) -> Array:
+        """The spread, or for two values most of the step: a spread would inflate a rare one."""
+        return np.where(self.step > 0, 0.7 * self.step, self.spread)
 
 
 def typical_norm(X: Matrix, weights: Array) -> float:
     """Return √(mean ‖x‖²) over the rows that are not wild, or 1 if all rows are zero."""
-    parts = slices(X.shape[0], _BLOCK // numbers_per_row(X))
+    parts = slices(X.shape[0], 2**18 // numbers_per_row(X))
     norms = np.concatenate([_norms(X[rows].astype(np.float64)) for rows in parts])
+    norms, weights = norms[weights > 0], weights[weights > 0]
     if not norms.any():
         return 1.0
     median = _weighted_median(norms[norms > 0], weights[norms > 0])
@@ -55,27 +57,54 @@ def describe(X: Matrix, weights: Array, sample: Matrix, wild: float = _WILD) -> 
     varies = deviations[-1] > 0
     common = deviations[int((1 - _WILD_SHARE) * (len(sample) - 1))]
     typical = np.maximum(deviations[middle, np.arange(X.shape[1])], common / math.sqrt(_WILD))
-    unit = np.where(varies, typical, np.maximum(np.abs(centre), 1))
+    unit = np.where(varies, typical, np.ldexp(1.0, np.frexp(centre)[1]))
     moments, peak = np.zeros((4, X.shape[1])), np.zeros(X.shape[1])
-    for rows in slices(X.shape[0], _BLOCK // X.shape[1]):
+    for rows in slices(X.shape[0], 2**18 // X.shape[1]):
         with np.errstate(over="ignore"):
             z = np.clip((dense(X[rows]) - centre) / unit, -1e100, 1e100)
         tame = (np.abs(z) <= wild) | ~varies
-        z *= tame
+        z *= tame & (weights[rows, None] > 0)
         moments += [weights[rows] @ term for term in (tame, z, z * z, z != 0)]
         peak = np.maximum(peak, np.abs(z).max(axis=0))
     mean, square, moved = moments[1:] / moments[0]
     two_valued = np.isclose(np.abs(mean), moved * peak, rtol=1e-9, atol=0)
-    spread = np.sqrt(np.maximum(square - mean**2, 0))
-    return Columns(centre + unit * mean, unit * spread, unit * peak * two_valued)
+    spread = np.sqrt(np.maximum(square - mean**2, 0)) * ~is_rounding(unit * peak, centre)
+    return Columns(centre + unit * mean, unit * spread, unit * peak * two_valued * (spread > 0))
 
 
-def in_unit_range(X: Matrix) -> Matrix:
-    """Return a few rows with each column's largest size at 1, and centred if they are dense."""
+def comparable(X: Matrix) -> Matrix:
+    """Return a few rows with columns of one size: centred and without wild cells, if dense."""
     X = X.astype(np.float64)
-    X = X if sparse.issparse(X) else X / 2 - np.quantile(X, 0.5, axis=0, method="lower") / 2
-    peaks = np.ravel(dense(abs(X).max(axis=0)))
-    return X @ sparse.diags(1 / np.maximum(peaks, 1e-300))
+    if sparse.issparse(X):
+        return X @ sparse.diags(1 / np.maximum(_peaks(X), 1e-300))
+    columns = describe(X, np.ones(len(X)), X)
+    with np.errstate(over="ignore"):
+        z = (X - columns.mean) / np.where(columns.spread > 0, columns.unit, np.inf)
+    return np.clip(z, -_WILD, _WILD)
+
+
+def looks_scaled(X: Matrix, weights: Array, sample: Matrix) -> bool:
+    """Return whether all rows are so near to what a scaler gives that one could gain little."""
+    if sparse.issparse(X):
+        peaks = _peaks(sample)
+        return not peaks.any() or peaks.max() / _UNEQUAL**2 <= np.median(peaks[peaks > 0])
+    mean, spread, step = describe(X, weights, sample, wild=math.inf)
+    sizes = np.where(spread > 0, np.maximum(spread, step), spread.max() or np.inf)
+    return bool(spread.max() / _UNEQUAL <= sizes.min() and (np.abs(mean) <= sizes).all())
+
+
+def is_rounding(extent: Array, centre: Array) -> Array:
+    """Return where values that reach so far from their `centre` differ by rounding alone.
+
+    Such a difference is a few of the last bits. It stays a short binary fraction when a scaler
+    takes the centre away, which tells it from a column in tiny units.
+    """
+    short = np.frexp(extent)[0] * 2**8 % 1 == 0
+    return short & (extent < 1e-6) & (np.abs(centre) < 1) | (extent <= 1e-14 * np.abs(centre))
+
+
+def _peaks(X: Matrix) -> Array:
+    return np.ravel(dense(abs(X).max(axis=0)))
 
 
 def _norms(X: Matrix) -> Array:

@@ -1,4 +1,4 @@
-"""What length scales are judged by, given A = K + noise/weights.
+"""What a kernel's hyperparameters are judged by, given A = K + noise/weights.
 
 Each criterion returns a sum over the observations, in nats, and its derivative by A.
 """
@@ -11,15 +11,15 @@ from scipy.linalg.blas import dgemm, dsyrk
 
 from .._base.types import Array
 from ..losses import Loss
-from ..ridge.solvers.problem import Problem
-from .calibration import DOUBT, fit_sharpness
+from .calibration import calibrate
+from .sample import Sample
 
 
 class Criterion(NamedTuple):
     """A criterion, and how often to evaluate it: more measured no better."""
 
     #: Takes the sample, A⁻¹ and log det A.
-    evaluate: Callable[[Problem, Array, float], tuple[float, Array]]
+    evaluate: Callable[[Sample, Array, float], tuple[float, Array]]
     n_evaluations: int
 
 
@@ -29,7 +29,7 @@ def marginal_likelihood() -> Criterion:
     That is a Gaussian process's, with each output's amplitude at its best, and so free of units.
     """
 
-    def evaluate(sample: Problem, inverse: Array, log_det: float) -> tuple[float, Array]:
+    def evaluate(sample: Sample, inverse: Array, log_det: float) -> tuple[float, Array]:
         targets = _centred(sample)[:, np.ptp(sample.targets, axis=0) > 0]
         (n, k), coef = targets.shape, dgemm(1.0, inverse, targets)
         energies = np.einsum("ij,ij->j", coef, targets)
@@ -40,27 +40,28 @@ def marginal_likelihood() -> Criterion:
 
 
 def held_out_log_loss(loss: Loss) -> Criterion:
-    """For classes: the log loss of the leave-one-out outputs y − A⁻¹y/diag A⁻¹, at its temperature.
+    """For classes: the log loss of the leave-one-out outputs y − A⁻¹y/diag A⁻¹, once calibrated.
 
     A Gaussian likelihood spends the scales on rows whose class is plain already. This does not.
     """
+    last = None
 
-    def evaluate(sample: Problem, inverse: Array, log_det: float) -> tuple[float, Array]:
-        weights, diagonal = sample.weights / sample.weights.mean(), inverse.diagonal()[:, None]
-        coef = dgemm(1.0, inverse, _centred(sample))
-        residuals = coef / diagonal
+    def evaluate(sample: Sample, inverse: Array, log_det: float) -> tuple[float, Array]:
+        nonlocal last
+        diagonal, coef = inverse.diagonal()[:, None], dgemm(1.0, inverse, _centred(sample))
+        residuals, masses = coef / diagonal, sample.masses
         scores = sample.targets - residuals
-        sharpness = fit_sharpness(loss, scores, sample.targets, weights)
-        value = weights @ loss.value(sharpness * scores, sample.targets) + DOUBT * sharpness
-        by_score = sharpness * weights[:, None] * loss.gradient(sharpness * scores, sample.targets)
+        sharpness, intercepts, value = last = calibrate(loss, scores, sample.targets, masses, last)
+        by_logit = loss.gradient(sharpness * scores + intercepts, sample.targets)
+        by_score = sharpness * masses[:, None] * by_logit
         through_coef = dgemm(0.5, dgemm(1.0, inverse, by_score / diagonal), coef, trans_b=True)
         by_diagonal = (by_score * residuals / diagonal).sum(axis=1)
         return value, through_coef + through_coef.T - _sandwich(inverse, by_diagonal)
 
-    return Criterion(evaluate, 15)
+    return Criterion(evaluate, 11)
 
 
-def _centred(sample: Problem) -> Array:
+def _centred(sample: Sample) -> Array:
     return sample.targets - np.average(sample.targets, axis=0, weights=sample.weights)
 
 

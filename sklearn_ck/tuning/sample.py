@@ -1,137 +1,126 @@
-"""The rows on which a fit makes its choices: distinct, and in an order of their own.
-
-A row with its target, repeated, is one observation with more weight. So no choice depends on the
-order of the rows, on whether repeats come as rows or as weights, or on a count of copies.
-"""
+"""The observations on which a fit makes its choices, and their folds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from sklearn.metrics.pairwise import euclidean_distances
 
-from .._base.inputs import dense, row_keys
+from .._base.inputs import dense, numbers_per_row
 from .._base.memory import slices
 from .._base.types import Array, Matrix
-from .columns import in_unit_range
-from ..ridge.solvers.problem import Problem, firsts
+from .observations import Observations, repeats
+from .twins import chance_of_repeats, twin_leaders
 
-#: Copies are looked for among this many rows.
-_POOL = 50_000
+N_FOLDS = 3
 
-#: Rows closer than this share of the median distance, and standardised targets closer than this,
-#: differ by rounding or by a jitter alone.
-_NEAR = 1e-3
-
-#: A column with up to this many values is a set of levels. One with more is ever less likely to be.
-_LEVELS = 20
-
-#: On a grid of levels with this share of its cells taken, chance explains any repeat.
-_FULL = 0.25
-
-#: Targets are noisy if this share of the observations have a row that recurs with another target.
-_NOISY = 0.01
-
-#: An observation with less than this share of a heavy one's weight would count in number alone.
-#: Heavy is this quantile, which a few huge weights do not move.
-_NEGLIGIBLE, _HEAVY = 1e-3, 0.9
+#: A rare class is drawn as if it had this share of an even part.
+_RARE = 0.1
 
 
 @dataclass(frozen=True)
-class Observations:
-    """A sample of a problem, in random order."""
+class Sample:
+    """Observations without twins, in an order such that any first few stand for the whole."""
 
-    problem: Problem
-    #: For each, how far its repeats are new events, from 0 for copies to 1 for a table's cells.
-    recurrence: Array
-    #: And how many such events it stands for.
-    events: Array
-    #: Each one's row in the whole problem.
+    X: Matrix
+    targets: Array
+    own_weights: Array
+    classes: Array
+    #: Each one's row among all rows, and its fold.
     rows: Array
+    folds: Array
+    #: How far its repeats are new events, from 0 for copies to 1 for a table's cells; and how many.
+    recurrence: Array
+    events: Array
+    #: As in `Observations`.
+    class_shares: Array
 
     def __len__(self) -> int:
-        return len(self.problem)
+        return len(self.rows)
 
-    def __getitem__(self, rows: Array | slice) -> Observations:
-        return Observations(
-            self.problem[rows], self.recurrence[rows], self.events[rows], self.rows[rows]
-        )
+    def __getitem__(self, part: Array | slice) -> Sample:
+        names = ("X", "targets", "own_weights", "classes", "rows", "folds", "recurrence", "events")
+        return replace(self, **{name: getattr(self, name)[part] for name in names})
 
-    def with_rows(self, transform: Callable[[Matrix], Matrix]) -> Observations:
-        """Return the same observations with their features transformed."""
-        return replace(self, problem=replace(self.problem, X=transform(self.problem.X)))
+    @cached_property
+    def weights(self) -> Array:
+        """Those for a fit on the sample. They undo its excess of a rare class."""
+        drawn = np.bincount(self.classes)[self.classes] / len(self)
+        return self.own_weights * self.class_shares[0, self.classes] / drawn
 
+    @cached_property
+    def masses(self) -> Array:
+        """How much each counts in a score, with a mean of 1. Each class has its share."""
+        totals = np.bincount(self.classes, self.weights)[self.classes]
+        masses = self.weights / totals * self.class_shares[1, self.classes]
+        return masses / masses.mean()
 
-def observe(problem: Problem, size: int, rng: np.random.RandomState) -> Observations:
-    """Return at most `size` distinct observations."""
-    pool = problem.draw(_POOL, rng)
-    if len(pool) < len(problem):
-        problem = problem[pool]
-    places = np.unique(row_keys(problem.X), return_inverse=True)[1]
-    groups = np.unique(np.c_[places, problem.targets], axis=0, return_inverse=True)[1].ravel()
-    ranks = rng.permutation(groups.max() + 1)
-    chosen = np.flatnonzero(ranks[groups] < size)
-    groups, weights = ranks[groups[chosen]], problem.weights[chosen]
-    sample, rows = problem[chosen].grouped(groups), pool[chosen][firsts(groups)]
-    # Whole weights stand for repeats. Fractions count nothing, so then the rows do.
-    events = np.bincount(groups, None if (weights % 1).any() else weights)
-    groups, contested = _near_copies(sample)
-    sample, events, rows = sample.grouped(groups), np.bincount(groups, events), rows[firsts(groups)]
-    if contested.mean() > _NOISY:
-        events = _without_common_factors(events, sample.targets)
-    # Where a row recurs with another target, only the targets' ties remain to be explained.
-    ties = _discreteness(len(np.unique(sample.targets[:, 0])))
-    recurrence = np.where(contested, ties, _fill(sample.X) if events.max() > 1 else 0)
-    heavy = np.quantile(sample.weights, _HEAVY, method="lower")
-    return Observations(sample, recurrence, events, rows)[sample.weights > _NEGLIGIBLE * heavy]
+    def without(self, fold: int, size: int) -> Sample:
+        """Return at most `size` from the other folds. Each fold starts with a different one."""
+        turn = (self.folds - fold - 1) % N_FOLDS
+        return self[np.argsort(turn, kind="stable")[: min(size, np.sum(self.folds != fold))]]
 
 
-def _without_common_factors(events: Array, targets: Array) -> Array:
-    """Divide out what all observations of a target share: under noise, chance does not do that.
-
-    It is a class's weight, or a count of copies.
-    """
-    kinds = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
-    counts, factors = np.minimum(events, 2**62).astype(np.int64), np.zeros(len(events), np.int64)
-    np.gcd.at(factors, kinds, counts)
-    return counts / factors[kinds]
-
-
-def _near_copies(sample: Problem) -> tuple[Array, Array]:
-    """Group nearly equal observations. Also tell for each group if its row has another target."""
-    distances = euclidean_distances(in_unit_range(sample.X), squared=True)
-    some = distances[:: len(sample) // 100 + 1]
-    near = distances <= _NEAR**2 * np.median(some[some > 0]) if some.any() else distances == 0
-    leaders, contested = np.arange(len(sample)), np.zeros(len(sample), dtype=bool)
-    for i in np.flatnonzero(near.sum(axis=1) > 1):
-        if leaders[i] == i:
-            others = np.flatnonzero(near[i])
-            same = np.abs(sample.targets[others] - sample.targets[i]).max(axis=1) <= _NEAR
-            leaders[others[same & (others > i) & (leaders[others] == others)]] = i
-            contested[i] = not same.all()
-    distinct, groups = np.unique(leaders, return_inverse=True)
-    return groups, contested[distinct]
-
-
-def _fill(X: Matrix) -> Array:
-    """Return how full the grid of the columns' levels is around each row, from 0 to 1.
-
-    That is the number of rows times the chance of drawing this one, column by column.
-    """
-    n = X.shape[0]
-    X = sparse.csc_array(X)[:, np.unique(X.indices)] if sparse.issparse(X) else X
-    fill = np.full(n, n / _FULL)
-    for columns in slices(X.shape[1], 64):
-        for column in dense(X[:, columns]).T:
-            _, levels, counts = np.unique(column, return_inverse=True, return_counts=True)
-            fill *= counts[levels] / n * _discreteness(len(counts))
-        if fill.max() < np.finfo(np.float64).eps:
-            break
-    return np.minimum(fill, 1)
+def draw(X: Matrix, targets: Array, seen: Observations, size: int, seed: int) -> Sample:
+    """Return a sample of at most `size`."""
+    chosen = shuffled(X, seen, seed)[:size]
+    rows = seen.rows[chosen]
+    leaders = twin_leaders(X[rows], targets[rows], seen.classes[chosen])
+    weights, counts = (np.bincount(leaders, a[chosen]) for a in (seen.weights, seen.counts))
+    kept = np.unique(leaders)
+    # Dealt again, so that twins have had no say in the folds either.
+    kept = kept[_deal(_positions(X, rows[kept]), seen, chosen[kept], seed)]
+    chosen, rows = chosen[kept], rows[kept]
+    kinds, classes = seen.kinds[chosen], seen.classes[chosen]
+    events, contested = repeats(seen.places[chosen], kinds, counts[kept])
+    # A repeat by chance needs the same target too, which is unlikely among many values.
+    chance = chance_of_repeats(X[rows]) if events.max() > 1 else 0
+    recurrence = np.where(contested, 1, chance * min(2 / len(np.unique(targets[rows, 0])), 1))
+    folds = (_ranks(classes) + classes) % N_FOLDS
+    return Sample(
+        X[rows],
+        targets[rows],
+        weights[kept],
+        classes,
+        rows,
+        folds,
+        recurrence,
+        events,
+        seen.class_shares,
+    )
 
 
-def _discreteness(n_values: int) -> float:
-    return min(_LEVELS / n_values, 1) ** 2
+def shuffled(X: Matrix, seen: Observations, seed: int) -> Array:
+    """Return the observations' numbers in random order, but for the negligible ones."""
+    order = np.lexsort((seen.places, seen.kinds))
+    totals = np.floor(np.cumsum(seen.presence[order]))
+    present = order[np.diff(totals, prepend=0) > 0]
+    return present[_deal(_positions(X, seen.rows[present]), seen, present, seed)]
+
+
+def _deal(positions: Array, seen: Observations, chosen: Array, seed: int) -> Array:
+    """Shuffle the `chosen`, and interleave their classes so that each comes early and evenly."""
+    order = np.lexsort((positions, seen.kinds[chosen]))
+    order = np.random.default_rng(seed).permutation(order)
+    classes = seen.classes[chosen][order]
+    sizes = np.bincount(classes)
+    pace = np.maximum(sizes, _RARE * len(order) / len(sizes))
+    return order[np.argsort(_ranks(classes) / pace[classes], kind="stable")]
+
+
+def _ranks(classes: Array) -> Array:
+    """Return each one's place within its class."""
+    order, ranks = np.argsort(classes, kind="stable"), np.empty(len(classes), int)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return ranks
+
+
+def _positions(X: Matrix, rows: Array) -> Array:
+    """Return a number by which to sort the rows, that neither their order nor units change."""
+    parts = [rows[part] for part in slices(len(rows), 2**20 // numbers_per_row(X))]
+    peaks = np.full(X.shape[1], 1e-300)
+    for part in parts:
+        peaks = np.maximum(peaks, np.ravel(dense(abs(X[part].astype(np.float64)).max(axis=0))))
+    direction = np.random.default_rng(0).normal(size=X.shape[1]) / peaks
+    return np.concatenate([X[part] @ direction for part in parts])

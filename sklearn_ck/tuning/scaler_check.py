@@ -1,66 +1,47 @@
-"""Whether a scaler in front would have done better, measured by leave-one-out on a sample."""
+"""Whether a scaler in front would do better, measured by leave-one-out on a few observations."""
 
-import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+from sklearn.base import clone
 
-from .._base.inputs import dense
 from .._base.types import Array
-from .._base.warn import warn
-from ..kernel.operator import Operator
-from .columns import describe, in_unit_range
+from ..kernel.kernels import SkeletonKernel, resolve
+from .columns import comparable, typical_norm
 from .leave_one_out import LeaveOneOut
-from .sample import Observations
-from ..ridge.solvers.problem import Problem
+from .sample import Sample
 
-#: Columns are unscaled if their spreads differ by this factor, and uncentred if one is off zero by
-#: this many spreads. Up to that a scaler gains little, so nothing is measured.
-_UNEQUAL, _OFF_CENTRE = 3, 1
+#: The observations that such a trial takes.
+TRIAL_ROWS = 400
 
-#: A scaler is worth a warning if it gains this share of the targets' variance, and if that is this
-#: many standard errors.
-_WORTH_SCALING, _STANDARD_ERRORS = 0.01, 1.5
+#: Where a few rows carry the error, no gain is two standard errors. But chance does not give this.
+_BEYOND_CHANCE = 0.5
 
 
-def behind_a_scaler(whole: Problem, given: Observations) -> Observations | None:
-    """Return the observations as a scaler would give them, or None if all rows are nearly so."""
-    if sparse.issparse(given.problem.X):
-        peaks = np.ravel(dense(abs(given.problem.X).max(axis=0)))
-        unequal = peaks.any() and peaks.max() / _UNEQUAL**2 > np.median(peaks[peaks > 0])
-        return given.with_rows(in_unit_range) if unequal else None
-    mean, spread, step = columns = describe(whole.X, whole.weights, given.problem.X, wild=math.inf)
-    sizes, varies = np.maximum(spread, step), spread > 0  # A one-hot column is fine as it is.
-    if not varies.any():
-        return None
-    sizes[~varies] = sizes.max()
-    if spread.max() / _UNEQUAL <= sizes.min() and (np.abs(mean) / _OFF_CENTRE <= sizes).all():
-        return None
-    return given.with_rows(columns.standardise)
+def behind_a_scaler(kernel: SkeletonKernel, sample: Sample) -> tuple[SkeletonKernel, Sample]:
+    """Return the sample with its columns scaled, and the kernel with a length scale to suit."""
+    X = comparable(sample.X)
+    scale = resolve(kernel).unit_length_scale(typical_norm(X, sample.masses), X.shape[1])
+    return clone(kernel).set_params(length_scale=scale), replace(sample, X=X)
 
 
-def warn_if_a_scaler_helps(
-    given: tuple[Operator, Observations], scaled: tuple[Operator, Observations]
-) -> None:
-    """Compare the two on the same observations, each under its own kernel."""
-    sample = given[1].problem
-    shares = sample.weights / sample.weights.sum()
-    gains = _squared_errors(*given) - _squared_errors(*scaled)
-    gain, variance = (
-        shares @ gains,
-        shares @ np.square(sample.targets - shares @ sample.targets).sum(axis=1),
-    )
-    error = gains.std() * np.linalg.norm(shares)
-    if gain > max(_WORTH_SCALING * variance, _STANDARD_ERRORS * error):
-        remedy = "MaxAbsScaler" if sparse.issparse(sample.X) else "StandardScaler"
-        warn(
-            "The columns of X are not scaled or not centred, which costs about "
-            f"{gain / variance:.2f} of the outputs' R² on held-out rows: put a {remedy} in front."
-        )
-
-
-def _squared_errors(operator: Operator, observations: Observations) -> Array:
-    held_out = LeaveOneOut(operator.gram(observations.problem.X), observations)
+def held_out_errors(
+    kernel: SkeletonKernel, sample: Sample, errors: Callable[[Array], Array]
+) -> Array:
+    """Return each observation's `errors` under ridge at its best alpha, when it is left out."""
+    gram = kernel(sample.X)
+    rounding = 1e-13 * len(gram) * gram.max()
+    gram -= gram.mean(axis=0)  # Alpha is then measured against what varies, however little.
+    gram -= gram.mean(axis=1, keepdims=True)
+    held_out = LeaveOneOut(sample, [gram + rounding * np.eye(len(gram))])
     predictions = held_out.predictions(held_out.best_alphas(per_output=False))
-    squares = np.square(predictions - observations.problem.targets).sum(axis=2)
-    return np.average(squares, axis=0, weights=held_out.weights)
+    return np.average([errors(p) for p in predictions], axis=0, weights=held_out.masses)
+
+
+def is_clear(gains: Array, sample: Sample, least: float, standard_errors: float) -> bool:
+    """Return whether `gains`, as shares of a constant's error, surely have a mean above `least`."""
+    shares = sample.masses / len(sample)
+    gain = shares @ gains
+    error = np.linalg.norm(shares * (gains - gain))
+    return bool(gain > np.clip(standard_errors * error, least, _BEYOND_CHANCE))

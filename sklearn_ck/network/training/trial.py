@@ -5,37 +5,29 @@ and scales in the tests, 10 fail. This finds them all, where a look at the rows 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.utils.extmath import row_norms
 
 from ..._base.targets import LabelCode
 from ..._base.types import Array, Matrix
 from ...kernel.cost import estimate_seconds
 from ...kernel.kernels import ConjugateKernel
-from ...kernel.operator import operator_of
 from ...skeleton.architecture import Architecture
-from ...tuning.columns import describe, in_unit_range, typical_norm
-from ...tuning.leave_one_out import LeaveOneOut
-from ...tuning.sample import Observations, observe
-from ...ridge.solvers.problem import Problem
+from ...tuning.columns import describe
+from ...tuning.observations import Observations
+from ...tuning.sample import draw
+from ...tuning.scaler_check import TRIAL_ROWS, behind_a_scaler, held_out_errors, is_clear
 from .batches import Examples
 
-#: The sample's rows, and down to so many if their kernel's estimated time would exceed this.
-_ROWS, _LEAST_ROWS, _SECONDS = 400, 100, 0.4
+#: A trial takes fewer rows, down to so many, if their kernel's estimated time would exceed this.
+_LEAST_ROWS, _SECONDS = 100, 0.4
 
-#: A network is far worse if it keeps this much more of a constant's error than the kernel does on
-#: rows left out, and if that is this many standard errors.
-_FAR, _STANDARD_ERRORS = 0.07, 2.0
-
-#: Where a few rows carry the error, no gain is two standard errors. But chance does not give this.
-_BEYOND_CHANCE = 0.5
-
-#: The rounding in a kernel's entry.
-_ROUNDING = 1e-13
+#: A network is far worse if it clearly keeps this much more of a constant's error than the kernel
+#: does on rows left out.
+_FAR = 0.07
 
 
 class Verdict(NamedTuple):
@@ -51,11 +43,11 @@ def affordable(kernel: ConjugateKernel) -> tuple[ConjugateKernel, int]:
     """Return the kernel for a trial, and its rows. A dense one stands in for a costly one."""
     architecture = Architecture.of(kernel)
     seconds = estimate_seconds(architecture, 1)
-    n_rows = int(min(_ROWS, math.sqrt(_SECONDS / seconds) if seconds else _ROWS))
+    n_rows = int(min(TRIAL_ROWS, math.sqrt(_SECONDS / seconds) if seconds else TRIAL_ROWS))
     # A series may refuse the rows that the network takes.
     sure = all(sigma.shape.dual or sigma.shape.moments for sigma in architecture.sigmas)
     if n_rows < _LEAST_ROWS or (not architecture.on_spheres and not sure):
-        return ConjugateKernel(), _ROWS
+        return ConjugateKernel(), TRIAL_ROWS
     return kernel, n_rows
 
 
@@ -74,11 +66,11 @@ class Trial:
         self._kernel, self._code = kernel, data.code
         targets, weights = data.take(data.rows)
         self._unit = np.abs(targets).max() or 1.0  # Keeps the squares in range.
-        problem = Problem(operator_of(kernel), data.X[data.rows], targets / self._unit, weights)
-        self._sample = observe(problem, len(problem), np.random.RandomState(0))
-        problem = self._sample.problem
-        self.X, self._targets = problem.X, problem.targets
-        self._shares = problem.weights / problem.weights.sum()
+        X, targets = data.X[data.rows], targets / self._unit
+        seen = Observations.of(X, targets, weights, isinstance(data.code, LabelCode))
+        self._sample = sample = draw(X, targets, seen, len(data), seed=0)
+        self.X, self._targets = sample.X, sample.targets
+        self._shares: Any = sample.masses / len(sample)
 
     def errors(self, scores: Array) -> Array:
         """Return each row's wrong labels, or its error."""
@@ -94,12 +86,12 @@ class Trial:
         if not shares @ ours > _FAR * baseline > 0:
             return None
         for scaled in (False, True) if self._kernel.embedding != "none" else (False,):
-            theirs = self._held_out_errors(
-                *self._scaled() if scaled else (self._kernel, self._sample)
+            rival = self._kernel, self._sample
+            theirs = held_out_errors(
+                *behind_a_scaler(*rival) if scaled else rival,
+                lambda outputs: self.errors(self._unit * outputs),
             )
-            gain = shares @ (ours - theirs)
-            error = np.linalg.norm(shares * (ours - theirs - gain))
-            if gain > np.clip(_STANDARD_ERRORS * error, _FAR * baseline, _BEYOND_CHANCE * baseline):
+            if is_clear((ours - theirs) / baseline, self._sample, _FAR, standard_errors=2):
                 return Verdict(shares @ ours / baseline, shares @ theirs / baseline, scaled)
         return None
 
@@ -126,25 +118,3 @@ class Trial:
             return 1.0
         spread = describe(self.X, self._shares, self.X).spread / self._kernel.length_scale
         return float(spread.max() / np.median(spread[spread > 0])) if spread.any() else 1.0
-
-    def _scaled(self) -> tuple[ConjugateKernel, Observations]:
-        if sparse.issparse(self.X):
-            sample = self._sample.with_rows(in_unit_range)
-        else:
-            sample = self._sample.with_rows(describe(self.X, self._shares, self.X).standardise)
-        norm = typical_norm(sample.problem.X, self._shares)
-        scale = Architecture.of(self._kernel).unit_length_scale(norm, self.X.shape[1])
-        return clone(self._kernel).set_params(length_scale=scale), sample
-
-    def _held_out_errors(self, kernel: ConjugateKernel, sample: Observations) -> Array:
-        held_out = LeaveOneOut(_centred(kernel(sample.problem.X)), sample)
-        predictions = self._unit * held_out.predictions(held_out.best_alphas(per_output=False))
-        return np.average([self.errors(p) for p in predictions], axis=0, weights=held_out.weights)
-
-
-def _centred(gram: Array) -> Array:
-    """Take the mean out of a Gram matrix, so that alpha is measured against what little varies."""
-    floor = _ROUNDING * len(gram) * gram.max()
-    gram -= gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
-    return gram + floor * np.eye(len(gram))

@@ -18,8 +18,8 @@ from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
 from ...kernel.gram import cut_into_tiles
 from ...kernel.operator import Operator
-from .problem import Options, Problem
 from .nystroem import approximate
+from .problem import Options, Problem
 
 #: A landmark for so many rows, within these limits, costs about as much as two passes.
 _ROWS_PER_LANDMARK, _LANDMARKS = 16, (64, 2000)

@@ -10,6 +10,8 @@ from ..._base.cholesky import cholesky, restore
 from ..._base.spectrum import threads_for, weighted
 from ..._base.types import Array
 from ..._base.warn import warn
+from ...kernel.operator import Operator
+from .blocks import gram_in_blocks
 from .problem import (
     AlphaChoice,
     Fit,
@@ -18,18 +20,20 @@ from .problem import (
     relative_norm,
     solve_by_alpha,
 )
-from .blocks import gram_in_blocks
 
 
 def solve_exact(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     """Solve (√W·K·√W + αI)·u = √W·y by Cholesky's method; the coefficients are √W·u."""
     merged, groups = problem.merged()
     gram = cache(partial(gram_in_blocks, merged.operator, merged.X, options))
-    n_pairs = len(merged) ** 2
-    if n_pairs <= options.numbers(Share.SAMPLE_GRAM) or merged.operator.is_costly():
-        alphas = choose(lambda rows: gram()[np.ix_(groups[rows], groups[rows])])
-    else:
-        alphas = choose(problem.gram)
+    keeps = len(merged) ** 2 <= options.numbers(Share.SAMPLE_GRAM) or merged.operator.is_costly()
+
+    def gram_of(rows: Array, operator: Operator | None) -> Array:
+        if keeps and operator is None:
+            return gram()[np.ix_(groups[rows], groups[rows])]
+        return problem.gram(rows, operator)
+
+    alphas = choose(gram_of)
     system = weighted(gram(), merged.weights, out=gram())
     return solve_by_alpha(partial(_solve, system, groups), problem, alphas)
 

@@ -17,8 +17,8 @@ from ..._base.parallel import Workers
 from ..._base.types import Array
 from ..._base.warn import warn
 from ...kernel.operator import Operator
-from .problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 from .conjugate_gradients import conjugate_gradients
+from .problem import AlphaChoice, Fit, Options, Problem, relative_norm, solve_by_alpha
 from .sweeps import gauss_seidel
 
 #: The typical error of an entry whose inner product is taken in float32.

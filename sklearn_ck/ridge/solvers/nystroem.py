@@ -52,7 +52,10 @@ def approximate(
     problem: Problem, count: int, rng: np.random.RandomState
 ) -> tuple[Array, _Approximation]:
     """Draw rows, drop those that the others span, and return them with their approximation."""
-    rows = problem.draw(count, rng)
+    return _span(problem, problem.draw(count, rng))
+
+
+def _span(problem: Problem, rows: Array) -> tuple[Array, _Approximation]:
     gram = problem.gram(rows)
     tol = _INDEPENDENT * gram.diagonal().max()
     if not tol > 0:
@@ -81,7 +84,12 @@ def count_landmarks(n_rows: int, options: Options) -> int:
 def solve_nystroem(problem: Problem, choose: AlphaChoice, options: Options) -> Fit:
     """Solve (ΦᵀWΦ + αI)·v = ΦᵀW·y for the landmarks' features Φ, in one pass over the rows."""
     rows, approximation = approximate(problem, count_landmarks(len(problem), options), options.rng)
-    alphas, factor = choose(replace(problem, operator=approximation).gram), approximation.factor
+
+    def gram_of(sample: Array, operator: Operator | None) -> Array:
+        other = operator and _span(replace(problem, operator=operator), rows)[1]
+        return problem.gram(sample, other or approximation)
+
+    alphas, factor = choose(gram_of), approximation.factor
     block = min(options.numbers(Share.FEATURE_BLOCK) // (len(rows) + 1), _BLOCK_ROWS)
     parts = list(slices(len(problem), max(block, -(-len(problem) // _MAX_TASKS))))
     tasks = [(problem[part], block) for part in parts]

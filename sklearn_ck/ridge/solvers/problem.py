@@ -33,9 +33,9 @@ class Problem:
         """√w, as a column."""
         return np.sqrt(self.weights)[:, None]
 
-    def gram(self, rows: Array) -> Array:
-        """Return the Gram matrix of some rows."""
-        return self.operator.gram(self.X[rows])
+    def gram(self, rows: Array, operator: Operator | None = None) -> Array:
+        """Return the Gram matrix of some rows, by default under the problem's own kernel."""
+        return (operator or self.operator).gram(self.X[rows])
 
     def draw(self, size: int, rng: np.random.RandomState) -> Array:
         """Return the sorted indices of at most `size` rows."""
@@ -50,15 +50,10 @@ class Problem:
 
     def grouped(self, groups: Array) -> Problem:
         """Return each group's first row, with the group's mean target and total weight."""
-        rows, weights = firsts(groups), np.bincount(groups, self.weights)
+        rows, weights = np.unique(groups, return_index=True)[1], np.bincount(groups, self.weights)
         targets, shares = self.targets[rows], (self.weights / weights[groups])[:, None]
         np.add.at(targets, groups, shares * (self.targets - targets[groups]))
         return Problem(self.operator, self.X[rows], targets, weights)
-
-
-def firsts(groups: Array) -> Array:
-    """Return the first row of each group."""
-    return np.unique(groups, return_index=True)[1]
 
 
 class Fit(NamedTuple):
@@ -74,8 +69,8 @@ class Fit(NamedTuple):
     n_iter: int = 1
 
 
-#: Returns the Gram matrix of some rows of a problem, in a fresh array.
-GramOf = Callable[[Array], Array]
+#: Returns `Problem.gram` as a solver would approximate it, in a fresh array.
+GramOf = Callable[[Array, Operator | None], Array]
 
 #: Given the kernel as a solver will see it, returns an alpha for each output.
 AlphaChoice = Callable[[GramOf], Array]

@@ -12,10 +12,10 @@ from ..._base.targets import TARGET_COPIES
 from ..._base.warn import warn
 from ...kernel.cost import warn_if_long
 from ...kernel.covariance.plan import FEATURES_REMEDY
-from .problem import Options, Problem
 from .exact import solve_exact
 from .iterative import solve_iterative
 from .nystroem import count_landmarks, solve_nystroem
+from .problem import Options, Problem
 
 #: Each takes a problem, the choice of alpha, and the options.
 SOLVERS = {"exact": solve_exact, "iterative": solve_iterative, "nystroem": solve_nystroem}
