@@ -7,9 +7,8 @@ from scipy import sparse
 from sklearn.gaussian_process.kernels import DotProduct
 
 from sklearn_ck import ConjugateKernel, ConjugateRidge, ConjugateRidgeClassifier
-from sklearn_ck.tuning import leave_one_out
 
-from ..helpers import outputs, rows, task
+from ..helpers import outputs, rows
 
 X, NEW = rows(200, 4), rows(300, 4, seed=9)
 
@@ -148,22 +147,8 @@ def test_the_unit_of_class_weights_is_no_count_of_repeats():
     assert whole.alpha_ == pytest.approx(7 * fractions.alpha_)
 
 
-@pytest.mark.parametrize("noise", [0.003, 0.3, 3])
-def test_a_few_factors_find_the_alpha_that_the_spectrum_finds(noise, monkeypatch):
-    X, y = task(ConjugateRidge(), n=300)
-    y, weights = np.c_[y, X[:, 1] ** 2] + noise * rows(300, 2, seed=1), 1 + np.arange(300) % 2 / 2
-    model = ConjugateRidge(ConjugateKernel(), random_state=0)
-    labels = ConjugateRidgeClassifier(ConjugateKernel(), random_state=0)
-    alpha = model.fit(X, y, weights).alpha_
-    probabilities = labels.fit(X, y[:, 0] > 0).predict_proba(X)
-    monkeypatch.setattr(leave_one_out, "_SPECTRUM_ROWS", 200)
-    assert model.fit(X, y, weights).alpha_ == pytest.approx(alpha)
-    assert_allclose(labels.fit(X, y[:, 0] > 0).predict_proba(X), probabilities, atol=1e-6)
-
-
 @pytest.mark.parametrize("trend", [0, 1])
-def test_detail_that_a_third_of_the_sample_cannot_see_is_found(trend, monkeypatch):
-    monkeypatch.setattr(leave_one_out, "_SPECTRUM_ROWS", 200)
+def test_fine_detail_is_found(trend):
     X = np.random.default_rng(0).uniform(-1, 1, (900, 2))
     y = trend * X[:, 0] + np.sin(17 * X[:, 0]) * np.sin(11 * X[:, 1])
     model = ConjugateRidge(ConjugateKernel(), random_state=0).fit(X[:600], y[:600])

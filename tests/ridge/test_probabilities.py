@@ -5,11 +5,15 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
 from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
 from sklearn_ck import ConjugateRidgeClassifier
+from sklearn_ck.losses import make_loss
+from sklearn_ck.tuning.calibration import calibrate
 
 from ..helpers import rows
 from ..released import DATA
@@ -79,3 +83,41 @@ def test_a_format_1_pickle_has_the_stated_temperature():
         (DATA / "pickles/format_1/ConjugateRidgeClassifier.pkl").read_bytes()
     )
     assert_allclose(model.predict_proba(X), softmax(8 * model.decision_function(X), axis=1))
+
+
+def test_a_wide_table_beats_a_coin():
+    y = np.arange(500) % 2
+    X = rows(500, 300) + 0.5 * (y[:, None] - 0.5) * (np.arange(300) < 20)
+    chances = ConjugateRidgeClassifier().fit(X[:100], y[:100]).predict_proba(X[100:])
+    assert log_loss(y[100:], chances) < 0.62
+
+
+@pytest.mark.parametrize("offset", [3.5, 5.5])
+def test_probabilities_spread_around_a_low_base_rate(offset):
+    X = rows(9000, 3)
+    truth = expit(1.3 * X[:, 0] - offset)
+    y = np.random.default_rng(1).random(9000) < truth
+    model = ConjugateRidgeClassifier(learn_scales=False).fit(X[:3000], y[:3000])
+    found, top = model.predict_proba(X[3000:])[:, 1], X[3000:, 0] > 1.3
+    expected = LogisticRegression().fit(X[:3000], y[:3000]).predict_proba(X[3000:])[:, 1]
+    assert found[top].mean() == pytest.approx(expected[top].mean(), rel=0.3)
+    assert_array_equal(found > 0.5, model.decision_function(X[3000:]) > 0)
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_the_calibration_is_the_mode_of_its_model(k):
+    _, y, chances = draw(80, max(k, 2), 0)
+    targets = np.eye(3)[y] if k == 3 else 2.0 * y[:, None] - 1
+    outputs, masses = chances[:, -k:], np.linspace(0.5, 1.5, 80)
+    rates = (masses @ (targets > 0) + 0.5) / 81
+    odds = np.log(rates) - (np.log(rates).mean() if k == 3 else np.log(1 - rates))
+
+    def oracle(v):
+        logits = v[0] * outputs + 10 * v[1] * odds + 0.3 * v[2:]
+        logits = logits if k == 3 else np.c_[0 * logits, logits]
+        fit = log_loss(y, softmax(logits, axis=1), sample_weight=masses, normalize=False)
+        return fit + 0.05 * v[0] + v[1:] @ v[1:] / 2
+
+    expected = minimize(oracle, np.zeros(k + 2))
+    found = calibrate(make_loss("log_loss", k == 3), outputs, targets, masses)
+    assert (found.sharpness, found.loss) == pytest.approx((expected.x[0], expected.fun), rel=1e-4)

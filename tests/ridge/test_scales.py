@@ -20,7 +20,8 @@ from sklearn_ck.kernel.gradients.pullback import pull_back
 from sklearn_ck.kernel.kernels import resolve
 from sklearn_ck.losses import make_loss
 from sklearn_ck.tuning import criteria
-from sklearn_ck.ridge.solvers.problem import Problem
+from sklearn_ck.tuning.observations import Observations
+from sklearn_ck.tuning.sample import draw
 
 from ..helpers import KERNELS, SKIPS, peak_bytes, rows
 from ..oracles import central_differences
@@ -59,7 +60,8 @@ def test_each_criterions_derivative(name):
         "classes": np.eye(3)[X[:40, :3].argmax(1)],
         "labels": np.sign(X[:40, :3]),
     }[name]
-    sample = Problem(None, X[:40], targets, np.linspace(1, 3, 40))
+    seen = Observations.of(X[:40], targets, np.linspace(1, 3, 40), name != "real")
+    sample = draw(X[:40], targets, seen, 40, seed=0)
     criterion = criteria.held_out_log_loss(make_loss("log_loss", name == "classes"))
     criterion = criteria.marginal_likelihood() if name == "real" else criterion
 
@@ -82,8 +84,6 @@ def test_the_features_that_matter_are_found(solver, capsys):
     model = ConjugateRidge(solver=solver, tol=1e-9, verbose=True).fit(X, Y)
     assert model.score(NEW, truth(NEW)) > 0.85 and "Length scales" in capsys.readouterr().err
     assert ConjugateRidge(learn_scales=False).fit(X, Y).score(NEW, truth(NEW)) < 0.4
-    shares = (X.std(axis=0) / model.kernel_.length_scale) ** 2
-    assert_allclose(model.feature_importances_, shares / shares.sum())
     assert model.feature_importances_[[1, 4]].sum() > 0.95
     peer = KernelRidge(model.alpha_, kernel=model.kernel_).fit(X, Y - Y.mean())
     assert_allclose(model.predict(NEW), peer.predict(NEW) + Y.mean(), atol=1e-4)
@@ -185,3 +185,19 @@ def test_rows_of_negligible_weight_have_no_say_in_the_scales():
     y = np.where(weights == 1, np.sin(2 * X[:, 0]), 0) + rows(300, 1, seed=1).ravel() / 10
     light, none = (ConjugateRidge().fit(X, y, w) for w in (weights, weights.round()))
     assert light.feature_importances_ == pytest.approx(none.feature_importances_, abs=0.01)
+
+
+def test_importances_are_the_shares_of_the_variance_however_rough_an_effect():
+    X = rows(500, 4)
+    terms = np.c_[X[:, 0], np.sin(3 * X[:, 1]), 0.5 * X[:, 2] ** 2, 0 * X[:, 3]]
+    found = ConjugateRidge().fit(X, terms.sum(axis=1)).feature_importances_
+    assert_allclose(found, terms.var(axis=0) / terms.var(axis=0).sum(), atol=0.05)
+
+
+@pytest.mark.parametrize("constant", [0.3, 7e4 + 0.1, 1e-20])
+@pytest.mark.parametrize("centre", [0, 1])
+def test_a_column_that_is_constant_up_to_rounding_has_no_say(constant, centre):
+    noise = np.where(np.arange(200) % 3, constant, np.nextafter(constant, 1e9)) - centre * constant
+    model = ConjugateRidge().fit(np.c_[X[:, :5], noise], Y)
+    new = np.c_[NEW[:, :5], np.full(300, float(np.float32(constant)) - centre * constant)]
+    assert model.score(new, truth(NEW)) > 0.85 and model.feature_importances_[5] == 0

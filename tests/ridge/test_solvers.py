@@ -53,8 +53,8 @@ def test_every_solver_matches_kernel_ridge(kernel, solver):
 def test_the_classifier_is_ridge_on_one_hot_rows():
     X, y = task(ConjugateRidgeClassifier())
     model = ConjugateRidgeClassifier().fit(X, y)
-    expected = ConjugateRidge(model.kernel_).fit(X, np.eye(3)[y]).predict(NEW)
-    assert_allclose(model.decision_function(NEW), expected)
+    expected = ConjugateRidge(model.kernel_, model.alpha_).fit(X, np.eye(3)[y]).predict(NEW)
+    assert_allclose(model.decision_function(NEW) - model.intercept_, expected - 1 / 3)
 
 
 def test_error_bars_are_a_gaussian_process_in_the_targets_units():
@@ -162,7 +162,8 @@ def test_a_very_long_fit_says_so_first():
 
 @pytest.mark.parametrize("kind", [ConjugateRidge, KernelClassRegressor])
 def test_searching_a_kernel_that_is_not_there(kind):
-    with pytest.raises(ValueError, match=r"kernel=ConjugateKernel\(\)"):
+    scales = ".*learn_scales=True" * (kind is ConjugateRidge)
+    with pytest.raises(ValueError, match=r"kernel=ConjugateKernel\(\)" + scales):
         GridSearchCV(kind(), {"kernel__depth": [1, 2]}, cv=2).fit(*noisy(20))
     assert kind().set_params(kernel=ConjugateKernel(), kernel__depth=5).kernel.depth == 5
 
