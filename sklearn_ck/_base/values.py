@@ -32,6 +32,16 @@ def as_numbers(data: Any, name: str) -> Array:
     return array
 
 
+def is_rounding(extent: Any, centre: Any) -> Array:
+    """Return where values that reach so far from their `centre` differ by rounding alone.
+
+    Such a difference is a few of the last bits. It stays a short binary fraction when a scaler
+    takes the centre away, which tells it from a column in tiny units.
+    """
+    short = np.frexp(extent)[0] * 2**8 % 1 == 0
+    return short & (extent < 1e-6) & (np.abs(centre) < 1) | (extent <= 1e-14 * np.abs(centre))
+
+
 def require_finite(values: Matrix, name: str) -> None:
     """Refuse NaN and infinity in scikit-learn's words, which name no remedy, and add one."""
     try:
@@ -94,7 +104,7 @@ def _suspect_columns(data: Any, name: str) -> Iterator[tuple[str, Any]]:
 def _refuse_missing(array: Array, where: str) -> None:
     """Refuse NaN, NaT, None, and pandas' NA."""
     if array.dtype.kind == "O":
-        missing = any(map(_is_missing, array.flat))
+        missing = any(map(is_missing, array.flat))
     else:
         missing = array.dtype.kind in "fcMm" and bool(np.isnan(array).any())
     if missing:
@@ -105,7 +115,8 @@ def _missing(where: str) -> ValueError:
     return ValueError(f"{where} has missing values (NaN or None): impute or drop them first.")
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
+    """Return whether a cell is None, NaN, NaT or pandas' NA."""
     same = value == value  # False for NaN and NaT. NA and `masked` give no truth value at all.
     return value is None or not (same is True or same is np.True_ or np.ndim(same) > 0)
 

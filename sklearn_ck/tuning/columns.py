@@ -9,6 +9,7 @@ from scipy import sparse
 from .._base.inputs import dense, numbers_per_row
 from .._base.memory import slices
 from .._base.types import Array, Matrix
+from .._base.values import is_rounding
 
 #: This many times the median size is no tail of a distribution, but a slip or a code for "missing".
 _WILD = 30
@@ -91,16 +92,6 @@ def looks_scaled(X: Matrix, weights: Array, sample: Matrix) -> bool:
     mean, spread, step = describe(X, weights, sample, wild=math.inf)
     sizes = np.where(spread > 0, np.maximum(spread, step), spread.max() or np.inf)
     return bool(spread.max() / _UNEQUAL <= sizes.min() and (np.abs(mean) <= sizes).all())
-
-
-def is_rounding(extent: Array, centre: Array) -> Array:
-    """Return where values that reach so far from their `centre` differ by rounding alone.
-
-    Such a difference is a few of the last bits. It stays a short binary fraction when a scaler
-    takes the centre away, which tells it from a column in tiny units.
-    """
-    short = np.frexp(extent)[0] * 2**8 % 1 == 0
-    return short & (extent < 1e-6) & (np.abs(centre) < 1) | (extent <= 1e-14 * np.abs(centre))
 
 
 def _peaks(X: Matrix) -> Array:
