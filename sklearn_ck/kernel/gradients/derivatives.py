@@ -62,6 +62,11 @@ class DerivativeTiles:
         return _rows(self._architecture, self._groups, *inputs)
 
 
+def kernel_and_slope(architecture: Architecture, below: Array, above: Array) -> Array:
+    """Return a chain's kernel and its derivative by ρ, as two rows."""
+    return _rows(architecture, (), below, above)
+
+
 def _pairs_at_a_time(architecture: Architecture) -> int:
     """The backward pass keeps four numbers a node. Depth earns room: each layer costs calls."""
     wiring = architecture.wiring

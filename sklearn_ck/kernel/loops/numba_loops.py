@@ -24,17 +24,18 @@ _helper = njit(**_OPTIONS, **_NO_WRAPPERS)
 _inline = njit(inline="always", **_OPTIONS)
 
 
-def _compiled(*arguments: Any) -> Callable[[Any], Any]:
+def _compiled(*arguments: Any, **more: Any) -> Callable[[Any], Any]:
     """Compile at once, for one signature, and keep the result on disk if any place is writable."""
+    options = _OPTIONS | more
 
     def decorate(function: Any) -> Any:
         try:
-            return njit(arguments, cache=True, **_OPTIONS)(function)
+            return njit(arguments, cache=True, **options)(function)
         except Exception:  # There is no such place, or a damaged cache raised nearly anything.
             with suppress(RuntimeError, OSError):
-                njit(cache=True, **_OPTIONS)(function).recompile()  # Empties the cache.
-                return njit(arguments, cache=True, **_OPTIONS)(function)
-            return njit(arguments, **_OPTIONS)(function)
+                njit(cache=True, **options)(function).recompile()  # Empties the cache.
+                return njit(arguments, cache=True, **options)(function)
+            return njit(arguments, **options)(function)
 
     return decorate
 
@@ -331,3 +332,32 @@ def bend(
             angle = root * _polynomial(_ANGLE, gap)
             slope = 1 - c * (angle if Z[i, k] >= 0 else 1 - angle)
             C[i, k], N[i, k] = value, value + T[i, k] * slope
+
+
+@_compiled(_in(2), _in(2), _in(2), _out(3), fastmath=True)
+def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
+    for i in range(x.shape[1]):
+        first, second = both[0, i], both[1, i]
+        for g in range(0, len(x), 2):  # Two at a time halves the loads and the stores.
+            h = min(g + 1, len(x) - 1)
+            a, b, left, right = x[g, i], x[h, i], y[g], y[h]
+            w, v = weights[0, g], weights[1, g]
+            s, t = weights[0, h] * (h > g), weights[1, h] * (h > g)
+            for k in range(len(first)):
+                d, e = min(abs(a - left[k]), 1.0), min(abs(b - right[k]), 1.0)
+                first[k] -= w * d + s * e
+                second[k] -= v * d + t * e
+
+
+@_compiled(_in(2), _in(2), _in(3), _out(2), fastmath=True)
+def distance_sums(x: Array, y: Array, both: Array, sums: Array) -> None:
+    for i in range(x.shape[1]):
+        first, second = both[0, i], both[1, i]
+        for g in range(len(x)):
+            a, others, one, two = x[g, i], y[g], 0.0, 0.0
+            for k in range(len(first)):
+                d = min(abs(a - others[k]), 1.0)
+                one += first[k] * d
+                two += second[k] * d
+            sums[0, g] += one
+            sums[1, g] += two

@@ -68,6 +68,16 @@ def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> li
     return result
 
 
+def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
+    numba_loops.subtract_distances(*map(np.ascontiguousarray, (x, y, weights)), both)
+
+
+def distance_sums(x: Array, y: Array, both: Array) -> Array:
+    sums = np.zeros((2, len(x)))
+    numba_loops.distance_sums(np.ascontiguousarray(x), np.ascontiguousarray(y), both, sums)
+    return sums
+
+
 def _mix(
     A: Matrix, B: Matrix, values: Array, weight: float, add: bool, out: Array, *where: Array
 ) -> None:

@@ -1,7 +1,7 @@
 """The hot loops in NumPy. They are the reference for the compiled ones."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 
 import numpy as np
@@ -101,3 +101,23 @@ def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> li
     dual, angle = PiecewiseLinearDual(c), np.arccos(rho)
     value = scale * (rho + dual.excess(angle, np.sqrt((1 - rho) * (1 + rho)), rho))
     return [value, *(value + T * dual.slope_at(angle) for T in state[1:])]
+
+
+def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
+    """Take Σ_g weights[:, g]·min(|x[g, i] − y[g, k]|, 1) from both[:, i, k]."""
+    for rows, distances in _distances(x, y):
+        both[:, rows] -= (weights @ distances).reshape(2, -1, y.shape[1])
+
+
+def distance_sums(x: Array, y: Array, both: Array) -> Array:
+    """Return Σᵢₖ both[:, i, k]·min(|x[g, i] − y[g, k]|, 1) for each g: the transpose of that."""
+    sums = np.zeros((2, len(x)))
+    for rows, distances in _distances(x, y):
+        sums += both[:, rows].reshape(2, -1) @ distances.T
+    return sums
+
+
+def _distances(x: Array, y: Array) -> Iterator[tuple[slice, Array]]:
+    for rows in slices(x.shape[1], _CHUNK // y.size) if y.size else ():
+        distances = (x[:, rows, None] - y[:, None]).reshape(len(x), -1)
+        yield rows, np.minimum(np.abs(distances, out=distances), 1, out=distances)
