@@ -1,0 +1,1 @@
+"""Tables as they come: reading their columns, and turning each into groups of features."""

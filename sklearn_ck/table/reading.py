@@ -1,0 +1,157 @@
+"""From a frame or an array to columns of numbers, times and categories, whatever held them."""
+
+import datetime as dt
+from collections.abc import Iterator
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import validate_data
+
+from .._base.checks import invalid, is_sequence
+from .._base.types import Array, MatrixLike
+from .._base.values import is_missing, require_values
+
+#: What a cell of each type is. Dates and spans of time are read as seconds.
+_KINDS: dict[str, Any] = {
+    "text": str | bytes,
+    "booleans": bool | np.bool_,
+    "dates": dt.date | np.datetime64,
+    "durations": dt.timedelta | np.timedelta64 | dt.time,
+    "numbers": Real | Decimal,
+}
+_BY_DTYPE = {"f": "numbers", "i": "numbers", "u": "numbers", "M": "dates", "m": "durations"}
+
+
+class Cells(NamedTuple):
+    """A column as it came."""
+
+    name: str
+    values: Array
+    #: Whether its type, or the user, says that it is a category.
+    categorical: bool = False
+
+    def levels(self) -> tuple[list[Any], Array]:
+        """Return the distinct values, with None for a gap, and each cell's place among them."""
+        values, places = self.values, dict[Any, int]()
+        cells = (_seconds(values) if values.dtype.kind in "Mm" else values).tolist()
+        try:
+            indices = np.array([places.setdefault(cell, len(places)) for cell in cells])
+        except TypeError:
+            raise self._refusal("lists or other containers") from None
+        return [_plain(level) for level in places], indices
+
+    def kinds(self) -> set[str]:
+        """Return the kinds of cell that it holds, gaps aside."""
+        if kind := _BY_DTYPE.get(self.values.dtype.kind):
+            return set() if np.isnan(self.values).all() else {kind}
+        try:
+            types = {type(cell) for cell in set(self.values.tolist()) if not is_missing(cell)}
+        except TypeError:
+            raise self._refusal("lists or other containers") from None
+        kinds = {next((k for k, of in _KINDS.items() if issubclass(t, of)), "") for t in types}
+        if "" in kinds and any(issubclass(t, tuple | frozenset | complex) for t in types):
+            raise self._refusal("tuples or complex numbers")
+        return {kind or "text" for kind in kinds}
+
+    def numbers(self) -> Array:
+        """Return floats, with NaN in the gaps."""
+        if self.values.dtype.kind in "Mm":
+            return _seconds(self.values)
+        if self.values.dtype.kind in "fiub":
+            numbers = self.values.astype(np.float64)
+        else:
+            levels, indices = self.levels()
+            numbers = np.array(levels, dtype=np.float64)[indices]
+        if np.isinf(numbers).any():
+            raise ValueError(f"Column {self.name!r} contains infinity: make it NaN, or a number.")
+        return numbers
+
+    def _refusal(self, what: str) -> ValueError:
+        return ValueError(
+            f"Column {self.name!r} has cells that are {what}: give each part a column of its own, "
+            "or drop it."
+        )
+
+
+def read(estimator: Any, X: MatrixLike, *, reset: bool) -> list[Cells]:
+    """Return the columns, and record or compare their number and their names."""
+    if sparse.issparse(X):
+        raise TypeError(
+            "Sparse input is not supported: pass a frame or a dense array, or use ConjugateRidge "
+            "or ConjugateRidgeClassifier, which keep sparse rows sparse."
+        )
+    require_values(X, "X")
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        if 0 in frame.shape:
+            raise ValueError(f"X has the shape {frame.shape}: pass at least one row and column.")
+        columns = list(_of_frame(frame))
+    else:
+        if np.ma.is_masked(X):
+            X = np.where(X.mask, None, X.data)
+        cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        X = check_array(cells, dtype=None, ensure_all_finite=False, input_name="X")
+        columns = [Cells(f"x{j}", column) for j, column in enumerate(X.T)]
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return _with_named_categories(columns, estimator.categorical_features) if reset else columns
+
+
+def tag_as_table(tags: Tags) -> Tags:
+    """Say what `read` takes."""
+    tags.input_tags.allow_nan = tags.input_tags.string = True
+    tags.input_tags.sparse = False
+    return tags
+
+
+def _of_frame(frame: nw.DataFrame[Any]) -> Iterator[Cells]:
+    for series in frame.iter_columns():
+        dtype = series.dtype
+        if dtype.is_nested():
+            raise Cells(str(series.name), np.empty(0))._refusal("lists or other containers")
+        categorical = dtype in (nw.Categorical, nw.Enum)
+        values = np.array(series.to_list(), dtype=object) if categorical else series.to_numpy()
+        yield Cells(str(series.name), values, categorical)
+
+
+def _with_named_categories(columns: list[Cells], named: Any) -> list[Cells]:
+    if named is None or (isinstance(named, str) and named == "from_dtype"):
+        return columns
+    names = [column.name for column in columns]
+    given = np.asarray(named) if is_sequence(named) else np.array([None])
+    if given.dtype == bool and given.shape == (len(names),):
+        given = np.flatnonzero(given)
+    places = {key: j for j, name in enumerate(names) for key in (j, name)}
+    if given.dtype == bool or given.ndim != 1 or not places.keys() >= set(given.tolist()):
+        wanted = f"'from_dtype', or a list of names, of indices, or a mask of the columns {names}"
+        raise invalid("categorical_features", named, wanted)
+    chosen = {places[key] for key in given.tolist()}
+    return [c._replace(categorical=c.categorical or j in chosen) for j, c in enumerate(columns)]
+
+
+def _plain(cell: Any) -> str | int | float | None:
+    """Return text or a number that is the same for equal cells of any type."""
+    if isinstance(cell, str):
+        return str(cell)
+    if is_missing(cell):
+        return None
+    if isinstance(cell, dt.datetime) and cell.tzinfo:
+        cell = cell.astimezone(dt.timezone.utc).replace(tzinfo=None)
+    if isinstance(cell, dt.time):
+        cell = dt.datetime.combine(dt.date.min, cell, None) - dt.datetime.min
+    for kind, convert in (("dates", np.datetime64), ("durations", np.timedelta64)):
+        if isinstance(cell, _KINDS[kind]):
+            return float(_seconds(np.array(convert(cell))))
+    if isinstance(cell, Real | Decimal | np.bool_):
+        return int(cell) if float(cell).is_integer() else float(cell)  # type: ignore[arg-type]
+    return str(cell)
+
+
+def _seconds(times: Array) -> Array:
+    """Return durations, or the time since 1970 in UTC, to a microsecond."""
+    ticks = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
+    return np.where(np.isnat(times), np.nan, ticks / 1e6)
