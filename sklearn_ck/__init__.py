@@ -13,6 +13,7 @@ from .ridge.classifier import ConjugateRidgeClassifier
 from .ridge.regressor import ConjugateRidge
 from .skeleton.activation import Activation
 from .skeleton.graph import Skeleton
+from .table.encoder import TableEncoder
 from .whitener import Whitener
 
 __version__ = "0.2.0"
@@ -31,6 +32,7 @@ __all__ = [
     "SkeletonFeatures",
     "SkeletonNetClassifier",
     "SkeletonNetRegressor",
+    "TableEncoder",
     "Whitener",
     "compare",
     "theory",

@@ -12,9 +12,9 @@ import sklearn_ck
 PACKAGE = Path(sklearn_ck.__file__).parent
 
 #: From the bottom up. A part may import those before it.
-PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "tuning", "ridge"]
+PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "table", "tuning", "ridge"]
 PARTS += ["kernel_class", "network", "theory", "comparison"]
-DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm"}
+DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm", "narwhals"}
 #: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.
 OPTIONAL = {"kernel": {"numba"}, "comparison": {"matplotlib"}, "_base": {"distributed"}}
 

@@ -1,0 +1,163 @@
+"""A raw table as dense floats, for any estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.checks import check_int
+from .._base.memory import require_memory
+from .._base.state import Versioned, all_or_nothing
+from .._base.types import Array, MatrixLike
+from .reading import read, tag_as_table
+from .schema import Column, Feature, features_of, values_of
+
+
+class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
+    """Turns a raw data frame into dense features that suit kernels and networks.
+
+    A numeric column becomes a standardised *line*, *steps* that rise one after the other between
+    its quantiles, and a flag if it has missing values. A categorical column becomes centred one-hot
+    features, in which a missing value is a category and a new one matches none. A date becomes a
+    number and the parts of the calendar that vary. Constant columns and ids give no features. One
+    common factor makes the features' mean square 1, so no scaler should follow.
+
+    Parameters
+    ----------
+    n_bins : int, default=16
+        The most steps for a numeric column. 0 gives only its line.
+    max_categories : int, default=64
+        The most features for a categorical column. Rarer categories match none.
+    categorical_features : array-like of str, int or bool, or "from_dtype", default="from_dtype"
+        Further columns to take as categories: their names, their indices or a mask. Text, boolean
+        and categorical columns always are.
+
+    Attributes
+    ----------
+    source_columns_ : ndarray of shape (n_features_out,)
+        For each output feature, the index of the input column that it comes from.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they are all strings.
+
+    See Also
+    --------
+    ConjugateGPRegressor, ConjugateGPClassifier : They take raw frames, and need no encoder.
+
+    Examples
+    --------
+    >>> from sklearn_ck import TableEncoder
+    >>> X = [[1.5, "red"], [None, "blue"], [4.0, "red"]]
+    >>> TableEncoder().fit(X).get_feature_names_out(["size", "colour"]).tolist()
+    ['size', 'size missing', 'colour=blue', 'colour=red']
+    """
+
+    def __init__(
+        self,
+        *,
+        n_bins: int = 16,
+        max_categories: int = 64,
+        categorical_features: Any = "from_dtype",
+    ) -> None:
+        self.n_bins = n_bins
+        self.max_categories = max_categories
+        self.categorical_features = categorical_features
+
+    def fit(self, X: MatrixLike, y: Any = None) -> TableEncoder:
+        """Learn each column's type and distribution.
+
+        Parameters
+        ----------
+        X : {data frame, array-like} of shape (n_samples, n_features)
+            A pandas, polars or Arrow table, or an array. It may have missing values.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        TableEncoder
+            This transformer.
+        """
+        with all_or_nothing(self):
+            self._n_bins = check_int("n_bins", self.n_bins, 0)
+            self._max_categories = check_int("max_categories", self.max_categories)
+            cells = read(self, X, reset=True)
+            self._columns = [Column.of(column) for column in cells]
+            values = values_of(self._columns, cells)
+            self._features = features_of(self._columns, values)
+            self._suffixes, sources, square = [], [], 0.0
+            for feature, suffixes, block in self._blocks(values):
+                self._suffixes += suffixes
+                sources += [feature.column] * len(suffixes)
+                square += np.square(block).sum() / len(block)
+            self.source_columns_ = np.array(sources, dtype=int)
+            self._factor = float(np.sqrt(len(sources) / square)) if sources else 1.0
+        return self
+
+    def transform(self, X: MatrixLike) -> Array:
+        """Encode a table.
+
+        Parameters
+        ----------
+        X : {data frame, array-like} of shape (n_samples, n_features)
+            A table with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            Finite floats.
+        """
+        check_is_fitted(self)
+        values = values_of(self._columns, read(self, X, reset=False))
+        shape, remedy = (len(values), len(self._suffixes)), "Lower n_bins or max_categories."
+        require_memory(8 * shape[0] * shape[1], f"A result of shape {shape}", remedy)
+        result, start = np.empty(shape), 0
+        for _, suffixes, block in self._blocks(values):
+            result[:, start : start + len(suffixes)] = self._factor * block
+            start += len(suffixes)
+        return result
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """Return the output features' names, each of which starts with its column's.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The columns' names. By default those seen in `fit`, or x0, x1 and so on.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            The names.
+        """
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return names[self.source_columns_] + np.array(self._suffixes, dtype=object)
+
+    def _blocks(self, values: Array) -> Iterator[tuple[Feature, list[str], Array]]:
+        """Yield each group's feature, the ends of its names, and its columns."""
+        for feature in self._features:
+            column, numbers = feature.take(values), feature.numbers
+            if numbers is None:
+                shares, levels = np.asarray(feature.shares), self._columns[feature.column].levels
+                kept = np.sort(np.argsort(-shares, kind="stable")[: self._max_categories])
+                names = [" missing" if levels[i] is None else f"={levels[i]}" for i in kept]
+                yield feature, names, (column[:, None] == kept) - shares[kept]
+                continue
+            part = feature.part and f" {feature.part}"
+            if "line" in numbers.groups:
+                yield feature, [part], numbers.line(column)[:, None]
+            if "steps" in numbers.groups and self._n_bins:
+                ramps = numbers.ramps(column, self._n_bins)
+                yield feature, [f"{part} step {i + 1}" for i in range(ramps.shape[1])], ramps
+            if "flag" in numbers.groups:
+                yield feature, [f"{part} missing"], numbers.flag(column)[:, None]
+
+    def __sklearn_tags__(self) -> Tags:
+        return tag_as_table(super().__sklearn_tags__())
