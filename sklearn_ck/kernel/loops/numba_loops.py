@@ -349,7 +349,7 @@ def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
                 second[k] -= v * d + t * e
 
 
-@_compiled(_in(2), _in(2), _in(3), _out(2), fastmath=True)
+@_compiled(_in(2), _in(2), _in(3), _out(3), fastmath=True)
 def distance_sums(x: Array, y: Array, both: Array, sums: Array) -> None:
     for i in range(x.shape[1]):
         first, second = both[0, i], both[1, i]
@@ -359,5 +359,4 @@ def distance_sums(x: Array, y: Array, both: Array, sums: Array) -> None:
                 d = min(abs(a - others[k]), 1.0)
                 one += first[k] * d
                 two += second[k] * d
-            sums[0, g] += one
-            sums[1, g] += two
+            sums[0, i, g], sums[1, i, g] = one, two

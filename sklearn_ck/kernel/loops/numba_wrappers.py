@@ -73,7 +73,7 @@ def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
 
 
 def distance_sums(x: Array, y: Array, both: Array) -> Array:
-    sums = np.zeros((2, len(x)))
+    sums = np.empty((2, x.shape[1], len(x)))
     numba_loops.distance_sums(np.ascontiguousarray(x), np.ascontiguousarray(y), both, sums)
     return sums
 

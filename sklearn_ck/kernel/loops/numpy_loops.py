@@ -110,10 +110,11 @@ def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
 
 
 def distance_sums(x: Array, y: Array, both: Array) -> Array:
-    """Return Σᵢₖ both[:, i, k]·min(|x[g, i] − y[g, k]|, 1) for each g: the transpose of that."""
-    sums = np.zeros((2, len(x)))
+    """Return Σₖ both[:, i, k]·min(|x[g, i] − y[g, k]|, 1), in shape (2, i, g)."""
+    sums = np.zeros((2, x.shape[1], len(x)))
     for rows, distances in _distances(x, y):
-        sums += both[:, rows].reshape(2, -1) @ distances.T
+        by_row = distances.reshape(len(x), -1, y.shape[1]).transpose(1, 2, 0)
+        sums[:, rows] = (both[:, rows].swapaxes(0, 1) @ by_row).swapaxes(0, 1)
     return sums
 
 

@@ -6,7 +6,10 @@ of a gap are the number of its cell. The few cells that miss the tolerance hold 
 land there go to the table for the other end, and then to the function itself.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +44,17 @@ class Table:
             for row, mended in zip(values, self._mend(np.minimum(gaps[missed], 2)), strict=True):
                 row[missed] = mended
         return dict(zip(self._names, values.reshape(-1, *below.shape), strict=True))
+
+    def mixed(self, matrix: Array, names: Sequence[str]) -> Table:
+        """Return the table of `matrix` times these functions, without fitting it again."""
+        result = copy(self)
+        result._functions = lambda below, above: matrix @ self._functions(below, above)
+        result._names, result._at_one = names, matrix @ self._at_one
+        result.cells, result._from_minus_one = (
+            np.tensordot(matrix, cells.view(np.float64), 1).view(np.complex128)
+            for cells in (self.cells, self._from_minus_one)
+        )
+        return result
 
     def _mend(self, gaps: Array) -> Array:
         values = np.where(gaps == 0, self._at_one, np.nan)
