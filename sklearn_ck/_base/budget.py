@@ -21,3 +21,6 @@ class Share:
     #: Nyström: all landmark-by-landmark matrices together, and one block of features.
     LANDMARK_SQUARES = 0.7
     FEATURE_BLOCK = 0.1
+    #: The local solver: the block at work, and those that keep their factors between passes.
+    BLOCK_AT_WORK = 0.4
+    KEPT_BLOCKS = 0.5

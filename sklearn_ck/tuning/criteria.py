@@ -4,7 +4,7 @@ Each criterion returns a sum over the observations, in nats, and its derivative 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg.blas import dgemm, dsyrk
@@ -12,7 +12,17 @@ from scipy.linalg.blas import dgemm, dsyrk
 from .._base.types import Array
 from ..losses import Loss
 from .calibration import calibrate
-from .sample import Sample
+
+
+class Sample(Protocol):
+    """Observations, each with a weight in the fit and a mass in the score."""
+
+    @property
+    def targets(self) -> Array: ...
+    @property
+    def weights(self) -> Array: ...
+    @property
+    def masses(self) -> Array: ...
 
 
 class Criterion(NamedTuple):

@@ -34,7 +34,8 @@ class Observations:
     places: Array
     kinds: Array
     classes: Array
-    #: Its rows' total weight, tempered.
+    #: Its rows' total weight, and the same tempered.
+    totals: Array
     weights: Array
     #: How often it was seen.
     counts: Array
@@ -44,7 +45,11 @@ class Observations:
     @classmethod
     def of(cls, X: Matrix, targets: Array, weights: Array, labelled: bool) -> Observations:
         """Merge the repeats. Weights are positive, and `labelled` targets are coded classes."""
-        places = np.unique(row_keys(X), return_inverse=True)[1]
+        return cls.at(np.unique(row_keys(X), return_inverse=True)[1], targets, weights, labelled)
+
+    @classmethod
+    def at(cls, places: Array, targets: Array, weights: Array, labelled: bool) -> Observations:
+        """Do the same for rows whose features are numbered already, from 0."""
         keys = (targets * np.exp(np.linspace(0, 1, targets.shape[1]))).sum(axis=1)
         kinds = np.unique(keys, return_inverse=True)[1]
         _, rows, groups = np.unique(
@@ -54,10 +59,8 @@ class Observations:
         counts = np.bincount(groups, None if (weights % 1).any() else weights)
         classes = _rarest_label(targets[rows] > 0) if labelled else np.zeros(len(rows), int)
         weights = np.bincount(groups, weights)
-        typical = _typical(weights, classes)
-        tempered = np.clip(weights, typical / _TEMPER, typical * _TEMPER)
-        presence = np.minimum(weights / typical / _NEGLIGIBLE, 1) ** 2
-        return cls(rows, places[rows], kinds[rows], classes, tempered, counts, presence)
+        tempered, presence = temper(weights, classes)
+        return cls(rows, places[rows], kinds[rows], classes, weights, tempered, counts, presence)
 
     def row_weights(self, n_rows: int) -> Array:
         """Return a weight for each of the rows: a repeat has none, and its first has them all."""
@@ -77,6 +80,13 @@ class Observations:
         """How many independent draws of the noise they hold. A copy is none."""
         events, contested = repeats(self.places, self.kinds, self.counts)
         return float(self.presence @ np.where(contested, events, 1))
+
+
+def temper(weights: Array, classes: Array) -> tuple[Array, Array]:
+    """Return the weights held near their class's typical one, and each one's presence."""
+    typical = _typical(weights, classes)
+    presence = np.minimum(weights / typical / _NEGLIGIBLE, 1) ** 2
+    return np.clip(weights, typical / _TEMPER, typical * _TEMPER), presence
 
 
 def repeats(places: Array, kinds: Array, counts: Array) -> tuple[Array, Array]:

@@ -21,3 +21,19 @@ def lbfgs(objective: Objective, start: Array, n_evaluations: int) -> Array:
     return optimize.minimize(
         objective, start, method="L-BFGS-B", jac=True, bounds=bounds, options=limits
     ).x
+
+
+def adam(gradient: Callable[[Array, int], Array], start: Array, n_steps: int, rate: float) -> Array:
+    """Return the mean of the last third of Adam's points, for a `gradient` that each step draws."""
+    point, mean, square, path = start, 0.0, 0.0, []
+    for step in range(1, n_steps + 1):
+        slope = gradient(point, step - 1)
+        mean, square = 0.8 * mean + 0.2 * slope, 0.98 * square + 0.02 * slope**2
+        size = np.sqrt(square / (1 - 0.98**step)) + 1e-8
+        point = np.clip(
+            point - rate * min(1, 1.5 * (1.05 - step / n_steps)) * mean / (1 - 0.8**step) / size,
+            -REACH,
+            REACH,
+        )
+        path.append(point)
+    return np.mean(path[2 * n_steps // 3 :], axis=0)

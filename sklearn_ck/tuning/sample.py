@@ -77,7 +77,7 @@ def draw(X: Matrix, targets: Array, seen: Observations, size: int, seed: int) ->
     # A repeat by chance needs the same target too, which is unlikely among many values.
     chance = chance_of_repeats(X[rows]) if events.max() > 1 else 0
     recurrence = np.where(contested, 1, chance * min(2 / len(np.unique(targets[rows, 0])), 1))
-    folds = (_ranks(classes) + classes) % N_FOLDS
+    folds = folds_of(classes)
     return Sample(
         X[rows],
         targets[rows],
@@ -103,10 +103,19 @@ def _deal(positions: Array, seen: Observations, chosen: Array, seed: int) -> Arr
     """Shuffle the `chosen`, and interleave their classes so that each comes early and evenly."""
     order = np.lexsort((positions, seen.kinds[chosen]))
     order = np.random.default_rng(seed).permutation(order)
-    classes = seen.classes[chosen][order]
+    return order[interleave(seen.classes[chosen][order])]
+
+
+def interleave(classes: Array) -> Array:
+    """Return an order in which each class comes early and evenly, and keeps its own order."""
     sizes = np.bincount(classes)
-    pace = np.maximum(sizes, _RARE * len(order) / len(sizes))
-    return order[np.argsort(_ranks(classes) / pace[classes], kind="stable")]
+    pace = np.maximum(sizes, _RARE * len(classes) / len(sizes))
+    return np.argsort(_ranks(classes) / pace[classes], kind="stable")
+
+
+def folds_of(classes: Array) -> Array:
+    """Deal each class out to the folds in turn."""
+    return (_ranks(classes) + classes) % N_FOLDS
 
 
 def _ranks(classes: Array) -> Array:
