@@ -44,7 +44,7 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
         For each output feature, the index of the input column that it comes from.
     n_features_in_ : int
         The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they are all strings.
 
     See Also

@@ -44,7 +44,7 @@ class Numbers(Versioned):
         if not len(values):
             return None
         q1, q5, q95, q99 = np.quantile(values, [0.01, 0.05, 0.95, 0.99], method="nearest").tolist()
-        reach = _WILD * (q95 - q5) or np.inf
+        reach = _WILD * float(q95 - q5 or values[-1] - values[0] or abs(q5) or 1)
         tame = q5 - reach, q95 + reach
         inside = values[(values >= tame[0]) & (values <= tame[1])]
         seen, gap_share = (float(inside[0]), float(inside[-1])), 1 - len(inside) / len(column)
@@ -74,12 +74,12 @@ class Numbers(Versioned):
         """Return 3·asinh(z/3) of the standardised z, and 0 in a gap."""
         low, high = self.seen
         reach = _BEYOND * self.spread
-        values = np.where(self._is_tame(column), column, self.mean).clip(low - reach, high + reach)
-        return 3 * np.arcsinh((values - self.mean) / (3 * self.spread))
+        values = np.where(np.isnan(column), self.mean, column).clip(low - reach, high + reach)
+        return 3 * np.arcsinh((values - self.mean) / (3 * self.spread)) * self._tameness(column)
 
     def flag(self, column: Array) -> Array:
         """Return the centred indicator of a gap."""
-        return ~self._is_tame(column) - self.gap_share
+        return 1 - self._tameness(column) - self.gap_share
 
     def rank(self, column: Array) -> Array:
         """Return the ranks, and their mean in a gap."""
@@ -97,5 +97,8 @@ class Numbers(Versioned):
         ramps = of(self.rank(column)) - self.shares @ of(self.ranks)
         return np.where(np.isnan(column)[:, None], 0, ramps)
 
-    def _is_tame(self, column: Array) -> Array:
-        return (column >= self.tame[0]) & (column <= self.tame[1])
+    def _tameness(self, column: Array) -> Array:
+        """Return 1 among the tame values that were seen, falling to 0 at the wild ones, and in gaps."""
+        points = [self.tame[0], *self.seen, self.tame[1]]
+        shares = np.interp(column, points, [0, 1, 1, 0])
+        return np.where(np.isnan(column), 0, np.maximum(shares, column == column.clip(*self.seen)))
