@@ -25,25 +25,31 @@ _NOISE = 1e-13
 
 
 class Whitener(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Centres the rows, and multiplies them by (Σ + shrinkage·mean eigenvalue·I)^(−1/2).
+    """ZCA whitening: removes the correlation between features, and leaves each in its place.
 
-    Σ is the training rows' covariance, and the result is scaled so that their mean square is 1.
-    Each column stays the pixel that it was, so convolutions can follow.
+    It centres the samples and multiplies them by (Σ + shrinkage·mean eigenvalue·I)^(−1/2), where Σ
+    is the training covariance. The result is scaled to a mean square of 1 on the training samples.
+    Each feature stays the pixel that it was, so convolutions can follow.
 
     Parameters
     ----------
     shrinkage : float, default=1.0
         Directions with less variance than this share of the mean are not amplified further. With 0
-        whitening is complete, and directions in which the training rows do not vary are dropped.
+        whitening is complete, and directions in which the samples vary only by rounding are
+        dropped.
 
     Attributes
     ----------
     mean_ : ndarray of shape (n_features,)
-        The mean row.
+        The mean of each feature.
     components_ : ndarray of shape (rank, n_features)
-        The eigenvectors of Σ in whose direction the rows vary, the largest first.
+        The eigenvectors of Σ in whose direction the samples vary, the largest first.
     deviations_ : ndarray of shape (rank,)
-        The rows' standard deviation along each.
+        The samples' standard deviation along each.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names. It exists only if `X` had feature names that are all strings.
 
     See Also
     --------
@@ -67,7 +73,7 @@ class Whitener(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows. There may be fewer of them than features.
+            The samples. There may be fewer of them than features.
         y : object, optional
             Ignored.
 
@@ -95,34 +101,34 @@ class Whitener(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         return self
 
     def transform(self, X: MatrixLike) -> Array:
-        """Return the whitened rows.
+        """Return the whitened samples.
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
 
         Returns
         -------
         ndarray of shape (n_samples, n_features)
-            In float32 if the rows are.
+            The whitened samples, in float32 if `X` is.
         """
         check_is_fitted(self)
         rows = check_estimator_rows(self, X, reset=False)
         return self._multiply(rows, self.mean_, self._along, self._across)
 
     def inverse_transform(self, X: MatrixLike) -> Array:
-        """Return the rows that whitened ones came from.
+        """Return the samples that whitened ones came from.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Whitened rows.
+            Whitened samples.
 
         Returns
         -------
         ndarray of shape (n_samples, n_features)
-            The rows, less what ``shrinkage=0`` dropped.
+            The samples, less what ``shrinkage=0`` dropped.
         """
         check_is_fitted(self)
         rows = check_rows(X)

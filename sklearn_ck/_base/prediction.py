@@ -25,7 +25,7 @@ class ScoreClassifier(ClassifierMixin):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
 
         Returns
         -------
@@ -41,12 +41,12 @@ class ScoreClassifier(ClassifierMixin):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
 
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_classes)
-            A class per row, or an indicator matrix after a multilabel fit.
+            A class per sample, or an indicator matrix after a multilabel fit.
         """
         scores = self._scores(X)
         return self._code.decode(scores)
@@ -57,11 +57,11 @@ class ScoreClassifier(ClassifierMixin):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The true labels, none of them missing.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight.
+            Each sample's weight.
 
         Returns
         -------
@@ -103,7 +103,7 @@ class ProbabilityClassifier(ScoreClassifier):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
 
         Returns
         -------
@@ -119,7 +119,7 @@ class ProbabilityClassifier(ScoreClassifier):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
 
         Returns
         -------
@@ -143,7 +143,7 @@ class ScoreRegressor(RegressorMixin):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
 
         Returns
         -------
@@ -160,11 +160,11 @@ class ScoreRegressor(RegressorMixin):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The true targets, none of them missing.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight.
+            Each sample's weight.
 
         Returns
         -------

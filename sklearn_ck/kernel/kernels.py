@@ -82,8 +82,8 @@ class SkeletonKernel(Versioned, Kernel):
             Any other architecture, whose layers name no activation. Its skip fractions are the
             network's; the kernel's differ where the two branches have unequal variances.
         embedding : str, default="normalize"
-            As in `ConjugateKernel`. With "normalize" each input node counts as having mean square
-            1, and "raw" keeps the rows' norms.
+            How samples become the network's input. With "normalize" each input node's features
+            count as having a mean square of 1, and "raw" keeps the samples' norms.
 
         Returns
         -------
@@ -120,18 +120,18 @@ class SkeletonKernel(Versioned, Kernel):
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n, n_features)
-            The left rows.
-        Y : {array-like, sparse matrix} of shape (m, n_features), optional
-            The right rows; `X` if not given.
+        X : {array-like, sparse matrix} of shape (n_samples_X, n_features)
+            The left samples.
+        Y : {array-like, sparse matrix} of shape (n_samples_Y, n_features), optional
+            The right samples; `X` if not given.
         eval_gradient : bool, default=False
             Whether to return the gradient with respect to `theta`. `Y` must be None.
 
         Returns
         -------
-        K : ndarray of shape (n, m)
+        K : ndarray of shape (n_samples_X, n_samples_Y)
             A fresh float64 array.
-        K_gradient : ndarray of shape (n, n, n_dims)
+        K_gradient : ndarray of shape (n_samples_X, n_samples_X, n_dims)
             Only with `eval_gradient`.
         """
         architecture = resolve(self)
@@ -161,18 +161,18 @@ class SkeletonKernel(Versioned, Kernel):
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n, n_features)
-            The rows.
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The samples.
 
         Returns
         -------
-        ndarray of shape (n,)
-            The kernel of each row with itself.
+        ndarray of shape (n_samples,)
+            The kernel of each sample with itself.
         """
         return compute_diag(resolve(self), _rows(X, "X"))
 
     def is_stationary(self) -> bool:
-        """Return False: the kernel does not depend on the rows' difference alone."""
+        """Return False: the kernel does not depend on the samples' difference alone."""
         return False
 
     @property
@@ -223,11 +223,12 @@ class SkeletonKernel(Versioned, Kernel):
 
 
 class ConjugateKernel(SkeletonKernel):
-    """The kernel of an infinitely wide network's last hidden layer (Definition 4).
+    """The NNGP kernel: that of an infinitely wide network's last hidden layer.
 
-    An input node has κ = ⟨x, y⟩ on its embedded block, and an inner node has
-    κ = σ̂((1 − β)·mean κ + β), with the mean over its predecessors. The diagonal is 1, unless there
-    are pools, padding with zeros or raw rows. This is also called the NNGP kernel.
+    The paper calls it the conjugate kernel (Definition 4). An input node has κ = ⟨x, y⟩ on its
+    embedded features, and an inner node has κ = σ̂((1 − β)·mean κ + β), where σ̂ is its activation's
+    dual and the mean is over its predecessors. The diagonal is 1, unless there are pools, padding
+    with zeros or ``embedding="raw"``.
 
     Pass the object itself as the `kernel` of `SVC`, `SVR`, `KernelRidge`,
     `KernelPCA`, `Nystroem` or a Gaussian process. It uses as many threads as BLAS is allowed.
@@ -235,18 +236,21 @@ class ConjugateKernel(SkeletonKernel):
     Parameters
     ----------
     depth : int, optional
-        The hidden layers of a fully connected skeleton, from 1 to 10,000. None is 2.
+        The hidden layers of a fully connected network, from 1 to 10,000. None is 2.
     activation : str, Activation or sequence of them, default="relu"
-        One for all layers, or one per layer. A layer of `skeleton` that names its own keeps it.
+        One for all layers, or one per layer; `Activation` lists the names. A layer of `skeleton`
+        that names its own keeps it.
     bias_fraction : float or sequence of float, default=0.0
         β in [0, 1), the share of a pre-activation's variance that is bias; or one per layer.
     skeleton : Skeleton, optional
-        Any other architecture. It cannot be given together with `depth`.
+        Any other architecture, such as a convolutional one. It cannot be given with `depth`.
     embedding : {"lift", "stereographic", "normalize", "none", "raw"}, default="lift"
-        How each input node's block reaches a sphere. "none" is the paper's: unit vectors only.
-        "raw" is x / √d for a block of d features, on no sphere.
+        How a sample, or each input node's block of d features, becomes the network's input. "lift"
+        appends a 1 and normalises. "stereographic" projects standardised features onto a sphere.
+        "normalize" keeps only the direction. "none" takes unit vectors as they are, and refuses
+        others. "raw" is x / √d, on no sphere.
     length_scale : float or array-like of shape (n_features,), default=1.0
-        Rows are divided by it before they are embedded.
+        The features are divided by it before they are embedded.
     bias_fraction_bounds : pair of float or "fixed", default=(1e-5, 0.99)
         The range in which a Gaussian process tunes the bias fractions. A zero stays zero.
     length_scale_bounds : pair of float or "fixed", default=(1e-5, 1e5)
@@ -268,20 +272,43 @@ class ConjugateKernel(SkeletonKernel):
 
 
 class NeuralTangentKernel(SkeletonKernel):
-    """The kernel of an infinitely wide network's gradients, in the NTK parametrisation.
+    """The neural tangent kernel (NTK): that of an infinitely wide network's gradients.
 
-    It is κ + θ at the output, where an inner node has θ = σ̂′(ρ)·(ρ + (1 − β)·mean θ) and ρ is the
-    argument of σ̂ in `ConjugateKernel`. On spheres its diagonal is constant, but not 1.
+    It is κ + θ at the output. An input node has κ = ⟨x, y⟩ and θ = 0. With ρ = (1 − β)·mean κ + β
+    over its predecessors, and its activation's dual σ̂, an inner node has κ = σ̂(ρ) and
+    θ = σ̂′(ρ)·(ρ + (1 − β)·mean θ). The diagonal is not 1. It is constant, unless there are pools,
+    padding with zeros or ``embedding="raw"``.
 
-    This package's wide networks follow it under ``parametrization="tangent"`` with a random
-    prediction layer. Under Algorithm 1's step, or a zero one, they follow the conjugate kernel.
+    Pass the object itself as the `kernel` of `SVC`, `KernelRidge` or a Gaussian process. This
+    package's wide networks follow it under ``parametrization="tangent"`` with a random prediction
+    layer, and otherwise they follow `ConjugateKernel`.
 
     Parameters
     ----------
-    depth, activation, bias_fraction, skeleton, embedding, length_scale
-        The architecture, as in `ConjugateKernel`. The activation cannot be "step".
-    bias_fraction_bounds, length_scale_bounds
-        As in `ConjugateKernel`.
+    depth : int, optional
+        The hidden layers of a fully connected network, from 1 to 10,000. None is 2.
+    activation : str, Activation or sequence of them, default="relu"
+        One for all layers, or one per layer; `Activation` lists the names. A layer of `skeleton`
+        that names its own keeps it. "step" is refused, since it has no gradient.
+    bias_fraction : float or sequence of float, default=0.0
+        β in [0, 1), the share of a pre-activation's variance that is bias; or one per layer.
+    skeleton : Skeleton, optional
+        Any other architecture, such as a convolutional one. It cannot be given with `depth`.
+    embedding : {"lift", "stereographic", "normalize", "none", "raw"}, default="lift"
+        How a sample, or each input node's block of d features, becomes the network's input. "lift"
+        appends a 1 and normalises. "stereographic" projects standardised features onto a sphere.
+        "normalize" keeps only the direction. "none" takes unit vectors as they are, and refuses
+        others. "raw" is x / √d, on no sphere.
+    length_scale : float or array-like of shape (n_features,), default=1.0
+        The features are divided by it before they are embedded.
+    bias_fraction_bounds : pair of float or "fixed", default=(1e-5, 0.99)
+        The range in which a Gaussian process tunes the bias fractions. A zero stays zero.
+    length_scale_bounds : pair of float or "fixed", default=(1e-5, 1e5)
+        The range in which a Gaussian process tunes the length scales.
+
+    See Also
+    --------
+    ConjugateKernel : The kernel of the same network's last hidden layer.
 
     Examples
     --------

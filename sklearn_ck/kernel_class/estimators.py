@@ -83,50 +83,55 @@ class KernelClassClassifier(ProbabilityClassifier, _KernelClass):
     """The classifier with the least training loss among the kernel's functions of bounded norm.
 
     It minimises the mean loss over ‖h‖ ≤ M, with no intercept and ‖h‖² summed over the outputs.
-    That is the right-hand side of Theorems 1 and 2, under the networks' own losses.
+    The paper's Theorems 1 and 2 say that a wide network, trained by SGD, does about as well.
 
     Parameters
     ----------
     kernel : Kernel, optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
     norm_bound : float, default=100.0
-        M, the radius of the ball.
+        The largest RKHS norm allowed, M in the paper. A larger one fits the samples more closely.
     loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
-        As in `SkeletonNetClassifier`.
+        The loss on the outputs. The last two compare them with one-hot classes, or with ±1 for
+        two classes. Only "log_loss" gives `predict_proba`.
     solver : {"exact", "sgd"}, default="exact"
-        "exact" runs until the duality gap is within `tol`. "sgd" is Lemma 15's projected SGD, and
-        keeps the averaged iterate.
+        "exact" runs until the duality gap is within `tol`. "sgd" is projected stochastic gradient
+        descent (the paper's Lemma 15), and keeps the averaged iterate.
     tol : float, default=1e-4
         The duality gap that the exact solver must reach; otherwise it warns.
     class_weight : dict or "balanced", optional
-        A factor on the loss of each class's rows.
+        A factor on the loss of each class's samples.
     max_iter : int, default=10000
         The most iterations of the exact solver.
     n_steps : int, optional
-        T, the steps of "sgd". None is 20 per row, and at least 10,000.
+        The steps of "sgd", T in the paper. None is 20 per sample, and at least 10,000.
     random_state : int or RandomState, optional
-        Draws the rows for "sgd".
+        Draws the samples for "sgd".
 
     Attributes
     ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
     loss_ : float
         The mean training loss.
     gap_ : float
-        The least loss in the ball lies between ``loss_ - gap_`` and `loss_`.
+        The duality gap: the least loss in the ball lies between ``loss_ - gap_`` and `loss_`.
     rkhs_norm_ : float
-        ‖h‖.
+        The RKHS norm ‖h‖ of the fitted function.
     dual_coef_ : ndarray of shape (n_support,) or (n_support, n_classes)
-        h is the sum of ``dual_coef_[i]`` times the kernel with ``X_fit_[i]``.
+        h(x) is ``kernel_(x, X_fit_) @ dual_coef_``.
     X_fit_ : {ndarray, sparse matrix} of shape (n_support, n_features)
-        The training rows that h uses.
+        The training samples of positive weight.
     support_ : ndarray of shape (n_support,)
-        Their indices.
+        Their indices in the training data.
     kernel_ : Kernel
         A clone of `kernel`.
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
     n_iter_ : int
         The solver's iterations or steps.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names. It exists only if `X` had feature names that are all strings.
 
     Examples
     --------
@@ -170,11 +175,11 @@ class KernelClassClassifier(ProbabilityClassifier, _KernelClass):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
             The labels, or a multilabel indicator matrix.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight in the mean loss.
+            Each sample's weight in the mean loss.
 
         Returns
         -------
@@ -200,20 +205,46 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
     kernel : Kernel, optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
     norm_bound : float, default=30.0
-        M, the radius of the ball.
+        The largest RKHS norm allowed, M in the paper. A larger one fits the samples more closely.
     loss : {"squared_error", "absolute_error"}, default="squared_error"
-        Summed over the outputs.
+        The loss, which is summed over the outputs.
     solver : {"exact", "sgd"}, default="exact"
-        As in `KernelClassClassifier`.
+        "exact" runs until the duality gap is within `tol`. "sgd" is projected stochastic gradient
+        descent (the paper's Lemma 15), and keeps the averaged iterate.
     normalize_y : bool, default=True
-        Whether to centre and scale the targets for the fit, and undo that in `predict`.
-    tol, max_iter, n_steps, random_state
-        As in `KernelClassClassifier`.
+        Whether to centre and scale the targets for the fit, and undo that in `predict`. The bound,
+        h, and the fitted loss, gap and norm then refer to the scaled targets.
+    tol : float, default=1e-4
+        The duality gap that the exact solver must reach; otherwise it warns.
+    max_iter : int, default=10000
+        The most iterations of the exact solver.
+    n_steps : int, optional
+        The steps of "sgd", T in the paper. None is 20 per sample, and at least 10,000.
+    random_state : int or RandomState, optional
+        Draws the samples for "sgd".
 
     Attributes
     ----------
-    loss_, gap_, rkhs_norm_, dual_coef_, X_fit_, support_, kernel_, n_iter_
-        As in `KernelClassClassifier`; under `normalize_y`, for the scaled targets.
+    loss_ : float
+        The mean training loss.
+    gap_ : float
+        The duality gap: the least loss in the ball lies between ``loss_ - gap_`` and `loss_`.
+    rkhs_norm_ : float
+        The RKHS norm ‖h‖ of the fitted function.
+    dual_coef_ : ndarray of shape (n_support,) or (n_support, n_outputs)
+        h(x) is ``kernel_(x, X_fit_) @ dual_coef_``.
+    X_fit_ : {ndarray, sparse matrix} of shape (n_support, n_features)
+        The training samples of positive weight.
+    support_ : ndarray of shape (n_support,)
+        Their indices in the training data.
+    kernel_ : Kernel
+        A clone of `kernel`.
+    n_iter_ : int
+        The solver's iterations or steps.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names. It exists only if `X` had feature names that are all strings.
 
     Examples
     --------
@@ -257,11 +288,11 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight in the mean loss.
+            Each sample's weight in the mean loss.
 
         Returns
         -------

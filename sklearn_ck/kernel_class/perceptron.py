@@ -21,18 +21,19 @@ from .online import kernel_norm, perceptron
 
 
 class KernelPerceptron(ScoreClassifier, KernelExpansion):
-    """The kernel perceptron of Lemma 13, run over the rows in order until a pass makes no update.
+    """The multiclass kernel perceptron with a margin (the paper's Lemma 13).
 
-    A row updates h by (e_y − e_ŷ)·κ(x, ·) if its class y leads the best wrong class ŷ by no more
-    than the margin a. If some function of norm M separates the rows with margin 1, and the kernel's
-    diagonal is at most 1, there are at most (2 + 2a)·M² updates.
+    It passes over the samples in order until a pass makes no update. A sample updates h by
+    (e_y − e_ŷ)·κ(x, ·) if its class y leads the best wrong class ŷ by no more than the margin a.
+    If some function of RKHS norm M separates the samples with margin 1, and the kernel's diagonal
+    is at most 1, there are at most (2 + 2a)·M² updates.
 
     Parameters
     ----------
     kernel : Kernel, optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
     margin : float, default=1.0
-        a, at least zero.
+        The lead a that a sample's own class must exceed. It is at least zero.
     max_iter : int, default=1000
         The most passes. It warns if the last still made an update.
 
@@ -43,11 +44,21 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
     n_iter_ : int
         The number of passes.
     rkhs_norm_ : float
-        ‖h‖.
+        The RKHS norm ‖h‖ of the fitted function.
     dual_coef_ : ndarray of shape (n_support, n_classes)
         A column per class, even for two: `decision_function` is then their difference.
-    X_fit_, support_, kernel_, classes_
-        As in `KernelClassClassifier`.
+    X_fit_ : {ndarray, sparse matrix} of shape (n_support, n_features)
+        The training samples that h uses: h(x) is ``kernel_(x, X_fit_) @ dual_coef_``.
+    support_ : ndarray of shape (n_support,)
+        Their indices in the training data.
+    kernel_ : Kernel
+        A clone of `kernel`.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names. It exists only if `X` had feature names that are all strings.
 
     Examples
     --------
@@ -70,7 +81,7 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         y : array-like of shape (n_samples,)
             The labels.
 

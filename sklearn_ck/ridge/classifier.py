@@ -18,32 +18,86 @@ from .estimator import RidgeEstimator
 
 
 class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
-    """`ConjugateRidge` on one-hot classes: it predicts the class with the highest output.
+    """Kernel ridge as a classifier, with learned length scales and calibrated probabilities.
 
-    For two classes `decision_function` is the difference of the two outputs. Probabilities are a
-    softmax of the outputs. Its temperature, and an intercept per class that `intercept_` includes,
-    are fitted on outputs for rows that neither the fit nor its length scales have seen.
+    It fits `ConjugateRidge` to one-hot classes, or to ±1 for two classes and for each of several
+    labels, and predicts the class with the highest output. Probabilities are a softmax of the
+    outputs, or a logistic function of each ±1 output. Their temperature, and an offset per class,
+    are fitted on held-out outputs: for samples that neither the fit nor its scales have seen.
 
     Parameters
     ----------
-    kernel, alpha, solver, memory_budget, n_components, max_iter, n_jobs, verbose, random_state
-        As in `ConjugateRidge`.
+    kernel : Kernel, optional
+        Any scikit-learn kernel object. None is a `ConjugateKernel` with a learned length scale for
+        each feature. If none are learned, its one scale is the samples' root mean square norm.
+    alpha : float, array-like of shape (n_outputs,) or "auto", default="auto"
+        The penalty, as in `KernelRidge`. "auto" minimises the leave-one-out squared error, on at
+        most 1,500 distinct samples. Two classes have one output, and more have one each.
+    solver : {"auto", "exact", "iterative", "nystroem"}, default="auto"
+        "exact" factors the Gram matrix. "iterative" solves the same system without ever holding
+        it. "nystroem" approximates the kernel, at a cost linear in the samples. If the Gram matrix
+        fits in `memory_budget`, "auto" is "exact" up to 10,000 samples, and at any size for a
+        costly kernel such as a convolution's. Otherwise it is "iterative".
+    memory_budget : float, default=2048
+        The working memory of each process in MiB, beyond the data. It is lowered if less is free.
+        The Gram matrix of ``solver="exact"`` may exceed it.
+    n_components : int, optional
+        The number of landmark samples of "nystroem". None is 2,000, or fewer to fit the budget.
     tol : float, optional
-        The relative residual at which "iterative" stops. None is 0.05: the highest output settles
-        long before the outputs do.
+        The relative residual at which "iterative" stops. None is 0.05, since the predicted class
+        settles long before the outputs do.
+    max_iter : int, default=200
+        The most passes of "iterative" over the Gram matrix. It warns if they do not reach `tol`.
+    n_jobs : int, optional
+        The joblib workers that compute blocks of the Gram matrix for "iterative" and "nystroem",
+        and for "exact" if the kernel is costly. One process already uses every core, so this is
+        for clusters.
+    verbose : bool, default=False
+        Whether to show progress bars for the length scales and the solver.
+    random_state : int or RandomState, default=0
+        Draws the landmarks, and the subsample and folds on which hyperparameters are chosen.
     learn_scales : bool or "auto", default="auto"
-        As in `ConjugateRidge`, but the scales minimise the leave-one-out log loss.
+        Whether to learn one `length_scale` per feature, by leave-one-out log loss, on three
+        folds of a subsample. True needs a `ConjugateKernel` or `NeuralTangentKernel`. "auto" learns
+        them if `kernel` is None, `X` is dense, and there are at least 30 distinct samples.
     class_weight : dict or "balanced", optional
-        A factor on the weight of each class's rows.
+        A factor on the weight of each class's samples. The probabilities are then those of the
+        reweighted classes.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The labels.
-    feature_importances_, alpha_, solver_, residual_, n_iter_
-        As in `ConjugateRidge`.
-    intercept_, dual_coef_, X_fit_, support_, kernel_
-        As in `ConjugateRidge`.
+    feature_importances_ : ndarray of shape (n_features,)
+        How far the prediction moves, in mean square, when a feature is taken from another sample;
+        as shares that sum to 1. It exists only if length scales were learned.
+    kernel_ : Kernel
+        The kernel that was used. Learned scales are ``kernel_.length_scale``.
+    alpha_ : float or ndarray of shape (n_outputs,)
+        The α that was used, including any jitter that a singular system needed.
+    dual_coef_ : ndarray of shape (n_support,) or (n_support, n_outputs)
+        The output for x is ``kernel_(x, X_fit_) @ dual_coef_ + intercept_``.
+    X_fit_ : {ndarray, sparse matrix} of shape (n_support, n_features)
+        The training samples of positive weight, or under "nystroem" the landmarks.
+    support_ : ndarray of shape (n_support,)
+        Their indices in the training data.
+    solver_ : str
+        The solver that was used.
+    residual_ : float
+        The relative residual of the linear system.
+    n_iter_ : int
+        The passes of "iterative", and otherwise 1.
+    intercept_ : float or ndarray of shape (n_outputs,)
+        The mean coded target plus the calibration's offset, so that `predict`,
+        `decision_function` and `predict_proba` agree.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names. It exists only if `X` had feature names that are all strings.
+
+    See Also
+    --------
+    ConjugateRidge : The same for real targets.
 
     Examples
     --------
@@ -93,11 +147,11 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
             The labels, or a multilabel indicator matrix.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight.
+            Each sample's weight.
 
         Returns
         -------

@@ -27,45 +27,55 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     Parameters
     ----------
     kernel : Kernel, optional
-        Any scikit-learn kernel object. None is a `ConjugateKernel` with learned length scales, or
-        failing that with the rows' root mean square norm as its one scale.
+        Any scikit-learn kernel object. None is a `ConjugateKernel` with a learned length scale for
+        each feature. If none are learned, its one scale is the samples' root mean square norm.
     alpha : float, array-like of shape (n_outputs,) or "auto", default="auto"
-        α, as in `KernelRidge`. "auto" minimises the exact leave-one-out squared error of the
-        standardised outputs, on a sample if there are over 1,500 distinct rows.
+        The penalty α, as in `KernelRidge`. "auto" minimises the leave-one-out squared error of the
+        standardised outputs, on at most 1,500 distinct samples.
     solver : {"auto", "exact", "iterative", "nystroem"}, default="auto"
         "exact" factors the Gram matrix. "iterative" solves the same system without ever holding
-        it. "nystroem" approximates the kernel, at a cost linear in the rows. "auto" is "exact" up
-        to 10,000 rows or for a costly kernel, if the budget allows, and otherwise "iterative".
+        it. "nystroem" approximates the kernel, at a cost linear in the samples. If the Gram matrix
+        fits in `memory_budget`, "auto" is "exact" up to 10,000 samples, and at any size for a
+        costly kernel such as a convolution's. Otherwise it is "iterative".
     memory_budget : float, default=2048
-        The working memory of each process in MiB, beyond the data. It shrinks to what there is.
+        The working memory of each process in MiB, beyond the data. It is lowered if less is free.
         The Gram matrix of ``solver="exact"`` may exceed it.
     n_components : int, optional
-        The landmark rows of "nystroem". None is 2,000, or fewer if the budget demands.
+        The number of landmark samples of "nystroem". None is 2,000, or fewer to fit the budget.
     tol : float, optional
         The relative residual at which "iterative" stops. None is 1e-3.
     max_iter : int, default=200
-        The most passes of "iterative". It warns if they do not reach `tol`.
+        The most passes of "iterative" over the Gram matrix. It warns if they do not reach `tol`.
     n_jobs : int, optional
-        The joblib workers that compute blocks for "iterative" and "nystroem", and a costly
-        kernel's for "exact". One process already uses every core, so this is for clusters.
+        The joblib workers that compute blocks of the Gram matrix for "iterative" and "nystroem",
+        and for "exact" if the kernel is costly. One process already uses every core, so this is
+        for clusters.
     verbose : bool, default=False
-        Whether that work, and the learning of the scales, show a progress bar.
+        Whether to show progress bars for the length scales and the solver.
     random_state : int or RandomState, default=0
-        Draws the samples and the landmarks.
+        Draws the landmarks, and the subsample and folds on which hyperparameters are chosen.
     learn_scales : bool or "auto", default="auto"
-        Whether to learn one `length_scale` per feature, by marginal likelihood on three folds of a
-        sample. True needs one of this package's kernels. "auto" learns them if `kernel` is None
-        and there are at least 30 distinct, dense rows.
+        Whether to learn one `length_scale` per feature, by marginal likelihood, on three folds
+        of a subsample. True needs a `ConjugateKernel` or `NeuralTangentKernel`. "auto" learns them
+        if `kernel` is None, `X` is dense, and there are at least 30 distinct samples.
     alpha_per_target : bool, default=False
         Whether ``alpha="auto"`` chooses one for each output, as in `RidgeCV`.
 
     Attributes
     ----------
     feature_importances_ : ndarray of shape (n_features,)
-        How far the prediction moves, in mean square, when a feature is taken from another row; as
-        shares that sum to 1. It exists where scales were learned.
+        How far the prediction moves, in mean square, when a feature is taken from another sample;
+        as shares that sum to 1. It exists only if length scales were learned.
+    kernel_ : Kernel
+        The kernel that was used. Learned scales are ``kernel_.length_scale``.
     alpha_ : float or ndarray of shape (n_outputs,)
         The α that was used, including any jitter that a singular system needed.
+    dual_coef_ : ndarray of shape (n_support,) or (n_support, n_outputs)
+        The output for x is ``kernel_(x, X_fit_) @ dual_coef_ + intercept_``.
+    X_fit_ : {ndarray, sparse matrix} of shape (n_support, n_features)
+        The training samples of positive weight, or under "nystroem" the landmarks.
+    support_ : ndarray of shape (n_support,)
+        Their indices in the training data.
     solver_ : str
         The solver that was used.
     residual_ : float
@@ -73,11 +83,18 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     n_iter_ : int
         The passes of "iterative", and otherwise 1.
     intercept_ : float or ndarray of shape (n_outputs,)
-        ȳ.
+        The weighted mean target, ȳ.
     noise_std_ : float or ndarray of shape (n_outputs,)
-        The noise in a target of weight 1, under the Gaussian process of `predict`.
-    dual_coef_, X_fit_, support_, kernel_
-        As in `KernelClassClassifier`. Learned scales are ``kernel_.length_scale``.
+        The standard deviation of the noise in a target of weight 1, under the Gaussian process
+        that gives `predict` its `return_std`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names. It exists only if `X` had feature names that are all strings.
+
+    See Also
+    --------
+    ConjugateRidgeClassifier : The same for classes.
 
     Examples
     --------
@@ -127,11 +144,11 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight w.
+            Each sample's weight w.
 
         Returns
         -------
@@ -159,7 +176,7 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         return_std : bool, default=False
             Whether to return the posterior standard deviation of the function, under a Gaussian
             process with covariance s²·κ, noise s²·α, and s of maximum likelihood. It needs the

@@ -23,7 +23,10 @@ Call = tuple[str, tuple[Any, ...], dict[str, Any]]
 
 
 class Skeleton:
-    """The DAG that defines both a kernel and a family of networks (Definition 1).
+    """A network's architecture without its width, which defines both a kernel and a network.
+
+    It is a directed acyclic graph (the paper's Definition 1). Each input node holds some of a
+    sample's features, and each inner node stands for `width` neurons.
 
     Start from `fully_connected`, `grid` or `from_graph`. A skeleton is an immutable value: every
     method returns a new one. `conv` and `dense` add layers. A layer that names no activation takes
@@ -53,7 +56,7 @@ class Skeleton:
     def fully_connected(
         cls, depth: int = 3, activation: str | Activation | Sequence[Any] | None = None
     ) -> Skeleton:
-        """Return a chain of layers on one input node, which holds the whole row.
+        """Return a chain of layers on one input node, which holds all features.
 
         Parameters
         ----------
@@ -78,8 +81,8 @@ class Skeleton:
     def grid(cls, *shape: int) -> Skeleton:
         """Return a line or a rectangle of input nodes, to put layers on.
 
-        A row is cut into equal consecutive blocks, one per node, so images are row-major with
-        their channels last.
+        A sample's features are cut into equal consecutive blocks, one per node. So images are
+        row-major, and images and sequences have their channels last.
 
         Parameters
         ----------
@@ -111,8 +114,8 @@ class Skeleton:
             Maps the name of each inner node to its activation (or None) and its predecessors:
             integers for input nodes, strings for inner nodes.
         columns : list of lists of int, optional
-            The columns of each input node; the highest is the rows' last. By default a row is cut
-            into equal consecutive blocks.
+            The indices of each input node's features. The last feature must be among them. By
+            default the features are cut into equal consecutive blocks.
 
         Returns
         -------
@@ -198,8 +201,11 @@ class Skeleton:
         ----------
         activation : str or Activation, optional
             The layer's own activation.
-        skip, skip_fraction
-            As in `conv`.
+        skip : int, default=0
+            If positive, the pre-activations z′ of the layer so many before are mixed in:
+            z ← √γ·z′ + √(1 − γ)·z. The two need equal shapes, and no operation in between.
+        skip_fraction : float, default=0.5
+            γ, in [0, 1).
 
         Returns
         -------
@@ -226,7 +232,9 @@ class Skeleton:
         stride : int or one per axis, optional
             The distance between positions. None is `size`.
         padding : {"valid", "same", "zeros", "circular"}, default="valid"
-            As in `conv`.
+            All but the first give ceil(n / stride) positions per axis. At the border, "same"
+            averages the cells inside the grid, "zeros" counts those outside as zeros, and
+            "circular" wraps around.
 
         Returns
         -------
