@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
 
 from .._base.inputs import dense, numbers_per_row
 from .._base.memory import slices
@@ -16,6 +17,9 @@ _WILD = 30
 
 #: Slips are rare: a size that more than this share of a column's cells reach is not wild.
 _WILD_SHARE = 0.05
+
+#: A column of two values has this share of their distance as its unit.
+_OF_STEP = 0.7
 
 #: Columns whose spreads differ by less than this factor are as good as scaled.
 _UNEQUAL = 3
@@ -33,7 +37,7 @@ class Columns(NamedTuple):
     @property
     def unit(self) -> Array:
         """The spread, or for two values most of the step: a spread would inflate a rare one."""
-        return np.where(self.step > 0, 0.7 * self.step, self.spread)
+        return np.where(self.step > 0, _OF_STEP * self.step, self.spread)
 
 
 def typical_norm(X: Matrix, weights: Array) -> float:
@@ -82,6 +86,21 @@ def comparable(X: Matrix) -> Matrix:
     with np.errstate(over="ignore"):
         z = (X - columns.mean) / np.where(columns.spread > 0, columns.unit, np.inf)
     return np.clip(z, -_WILD, _WILD)
+
+
+def squared_distances(X: Matrix) -> Array:
+    """Return those among a few rows with columns of one size, the same for sparse and dense rows.
+
+    A column of nearly all zeros stays sparse, and is measured as if it had two values.
+    """
+    filled = np.ravel((X != 0).sum(axis=0)) > _WILD_SHARE * X.shape[0]
+    squares = np.zeros((X.shape[0], X.shape[0]))
+    if filled.any():
+        squares += euclidean_distances(comparable(dense(X[:, filled])), squared=True)
+    if not filled.all():
+        rest = sparse.csr_array(X[:, ~filled].astype(np.float64))
+        squares += euclidean_distances(comparable(rest) / _OF_STEP, squared=True)
+    return squares
 
 
 def looks_scaled(X: Matrix, weights: Array, sample: Matrix) -> bool:

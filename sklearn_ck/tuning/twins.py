@@ -2,12 +2,11 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import euclidean_distances
 
 from .._base.inputs import dense
 from .._base.memory import slices
 from .._base.types import Array, Matrix
-from .columns import comparable
+from .columns import squared_distances
 
 #: Twins are this many times nearer to each other than to the rest, and at most so many.
 _NEARER, _MOST_TWINS = 2.5, 32
@@ -24,8 +23,8 @@ _FULL = 0.25
 
 def twin_leaders(X: Matrix, targets: Array, classes: Array) -> Array:
     """Return for each observation the first of its twins, which may be itself."""
-    squares = euclidean_distances(comparable(X), squared=True)
-    squares += euclidean_distances(comparable(targets), squared=True)
+    squares = squared_distances(X)
+    squares += squared_distances(targets)
     leaders = np.arange(len(targets))
     while True:  # Twins may have twins of their own.
         kept, groups = np.unique(leaders, return_inverse=True)

@@ -99,6 +99,15 @@ def test_near_copies_do_not_either(twin):
     )
 
 
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
+def test_sparse_and_dense_rows_have_the_same_twins(form):
+    table = np.c_[X[:, :2], X[:, 2:] > 2]
+    table, y = np.r_[table, table.round(2)], np.r_[Y, Y]
+    table[0, :2] = -9999
+    found, expected = (ConjugateRidge(ConjugateKernel()).fit(t, y) for t in (form(table), table))
+    assert found.alpha_ == pytest.approx(expected.alpha_)
+
+
 def test_nor_do_the_rows_of_a_bootstrap():
     drawn = np.random.default_rng(3).integers(200, size=200)
     for solver in ("exact", "nystroem"):
