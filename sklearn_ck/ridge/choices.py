@@ -25,7 +25,7 @@ from .._base.warn import warn
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel, resolve
 from ..kernel.operator import Operator, operator_of
 from ..losses import Loss
-from ..tuning.calibration import Calibration, calibrate
+from ..tuning.calibration import Calibration
 from ..tuning.columns import describe, looks_scaled, typical_norm
 from ..tuning.criteria import held_out_log_loss, marginal_likelihood
 from ..tuning.leave_one_out import LeaveOneOut
@@ -91,9 +91,7 @@ class Choices:
         if alphas is None:
             alphas = held_out.best_alphas(self._request.alpha_per_target)
         if loss is not None:
-            outputs = np.concatenate(held_out.predictions(alphas))
-            targets = np.tile(sample.targets, (2, 1))
-            self.calibration = calibrate(loss, outputs, targets, held_out.masses.ravel())
+            self.calibration = held_out.calibration(loss, alphas)
         return alphas
 
     def importances(self, predict: Callable[[Array], Array]) -> Array | None:

@@ -11,6 +11,8 @@ import numpy as np
 from .._base.spectrum import Spectrum, weighted
 from .._base.threads import one_blas_thread
 from .._base.types import Array
+from ..losses import Loss
+from .calibration import Calibration, calibrate
 from .sample import Sample
 
 #: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.
@@ -45,7 +47,7 @@ class LeaveOneOut:
 
     def best_alphas(self, per_output: bool) -> Array:
         """Return each output's alpha. Among equals the largest is the best conditioned."""
-        residuals = self._residuals(self._candidates)
+        residuals = self._residuals(self._candidates, self._shares)
         errors = np.array([np.einsum("wi,wia->a", self.masses, e * e) for e in residuals])
         if not per_output:
             errors[:] = errors.sum(axis=0)
@@ -54,17 +56,31 @@ class LeaveOneOut:
 
     def predictions(self, alphas: Array) -> Array:
         """Return the held-out outputs in shape (ways, observations, outputs)."""
-        distinct, places = np.unique(np.maximum(alphas, self._candidates[0]), return_inverse=True)
-        residuals = [e[..., k] for e, k in zip(self._residuals(distinct), places, strict=True)]
-        return self._sample.targets - np.stack(residuals, axis=2)
+        return self._outputs(alphas, self._shares)
 
-    def _residuals(self, alphas: Array) -> Iterator[Array]:
+    def calibration(self, loss: Loss, alphas: Array) -> Calibration:
+        """Calibrate the held-out outputs, but leave no class out altogether.
+
+        A fit without a class is sure to miss it, and the intercepts would learn never to predict
+        it. The real fit has every class, so a class's only observation stays in.
+        """
+        classes, targets = self._sample.classes, self._sample.targets
+        whole_class = (np.bincount(classes)[classes, None] == 1) & (self._shares == 1)
+        outputs = np.concatenate(self._outputs(alphas, self._shares * ~whole_class))
+        return calibrate(loss, outputs, np.tile(targets, (2, 1)), self.masses.ravel())
+
+    def _outputs(self, alphas: Array, shares: Array) -> Array:
+        distinct, places = np.unique(np.maximum(alphas, self._candidates[0]), return_inverse=True)
+        each = zip(self._residuals(distinct, shares), places, strict=True)
+        return self._sample.targets - np.stack([e[..., k] for e, k in each], axis=2)
+
+    def _residuals(self, alphas: Array, shares: Array) -> Iterator[Array]:
         """Yield each output's held-out residuals, in shape (ways, observations, alphas)."""
         weights = self._sample.weights[:, None]
-        left_out, roots = self._shares * weights, np.sqrt(weights)
+        left_out, roots = shares * weights, np.sqrt(weights)
         rest = weights.sum() - left_out
         pull = np.divide(left_out, rest, out=np.zeros_like(rest), where=rest > 0)
-        room = 1 - self._shares + self._shares * self._smoothed(alphas, None)
+        room = 1 - shares + shares * self._smoothed(alphas, None)
         of_constant = self._smoothed(alphas, -1) / roots
         for k, target in enumerate(self._targets.T[:, :, None]):
             yield (self._smoothed(alphas, k) / roots + pull * target * of_constant) / room

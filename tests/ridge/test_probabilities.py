@@ -121,3 +121,18 @@ def test_the_calibration_is_the_mode_of_its_model(k):
     expected = minimize(oracle, np.zeros(k + 2))
     found = calibrate(make_loss("log_loss", k == 3), outputs, targets, masses)
     assert (found.sharpness, found.loss) == pytest.approx((expected.x[0], expected.fun), rel=1e-4)
+
+
+@pytest.mark.parametrize("counts", [[1] * 10 + [2] * 10, [1] * 19 + [3], [1, 1, 9], [1, 5]])
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_a_class_with_one_sample_is_still_predicted(counts):
+    centres, labels = 3 * rows(len(counts), 16), np.arange(len(counts))
+    y, truth = labels.repeat(counts), labels.repeat(10)
+    model = ConjugateRidgeClassifier().fit(centres[y] + rows(len(y), 16, 1), y)
+    assert model.score(centres[truth] + rows(len(truth), 16, 2), truth) > 0.9
+
+
+def test_a_lone_label_among_noise_gives_no_confidence():
+    model = ConjugateRidgeClassifier().fit(rows(100, 4), np.arange(100) == 0)
+    expected_loss = -model.predict_log_proba(rows(500, 4, 1)).mean(axis=0) @ [0.99, 0.01]
+    assert expected_loss < 0.065  # The base rate gives 0.056.
