@@ -19,6 +19,7 @@ from sklearn_ck import (
 from sklearn_ck.kernel.gradients.pullback import pull_back
 from sklearn_ck.kernel.kernels import resolve
 from sklearn_ck.losses import make_loss
+from sklearn_ck.ridge.importances import importances
 from sklearn_ck.tuning import criteria
 from sklearn_ck.tuning.observations import Observations
 from sklearn_ck.tuning.sample import draw
@@ -201,3 +202,11 @@ def test_a_column_that_is_constant_up_to_rounding_has_no_say(constant, centre):
     model = ConjugateRidge().fit(np.c_[X[:, :5], noise], Y)
     new = np.c_[NEW[:, :5], np.full(300, float(np.float32(constant)) - centre * constant)]
     assert model.score(new, truth(NEW)) > 0.85 and model.feature_importances_[5] == 0
+
+
+def test_a_large_smooth_effect_is_not_lost_among_many_rough_ones():
+    X, predict = rows(300, 45), lambda X: X[:, :1] + 0.5 * np.abs(X[:, 1:]).sum(1, keepdims=True)
+    sample = draw(X, predict(X), Observations.of(X, predict(X), np.ones(300), False), 300, seed=0)
+    found = importances(predict, sample, reaches=np.r_[0.2, np.ones(44)])
+    share = 1 / (1 + 44 * 0.25 * (1 - 2 / np.pi))
+    assert found.argmax() == 0 and found[0] == pytest.approx(share, rel=0.3)
