@@ -17,7 +17,8 @@ from .._base.types import Array, Matrix
 #: Weights count up to this factor away from it.
 _TYPICAL, _TEMPER = 30, 30
 
-#: Under this share of the typical weight, an observation fades out.
+#: An observation fades out under this share of the geometric mean of its class's heaviest. So the
+#: fewer the heavy ones, the heavier they must be to silence the rest.
 _NEGLIGIBLE = 1e-4
 
 #: Weights cannot take a class under this share of the whole.
@@ -54,9 +55,8 @@ class Observations:
         counts = np.bincount(groups, None if (weights % 1).any() else weights)
         classes = _rarest_label(targets[rows] > 0) if labelled else np.zeros(len(rows), int)
         weights = np.bincount(groups, weights)
-        typical = _typical(weights, classes)
+        presence, typical = _presence_and_typical(weights, classes)
         tempered = np.clip(weights, typical / _TEMPER, typical * _TEMPER)
-        presence = np.minimum(weights / typical / _NEGLIGIBLE, 1) ** 2
         return cls(rows, places[rows], kinds[rows], classes, tempered, counts, presence)
 
     def row_weights(self, n_rows: int) -> Array:
@@ -98,8 +98,12 @@ def _rarest_label(has: Array) -> Array:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _typical(weights: Array, classes: Array) -> Array:
-    """Return for each observation the typical weight in its class."""
-    sizes = np.bincount(classes)
-    places = np.cumsum(sizes) - sizes + np.minimum(sizes // 2, _TYPICAL)
-    return weights[np.lexsort((-weights, classes))[places]][classes]
+def _presence_and_typical(weights: Array, classes: Array) -> tuple[Array, Array]:
+    """Return each observation's presence, and the typical weight of those present in its class."""
+    order, sizes = np.lexsort((-weights, classes)), np.bincount(classes)
+    starts = np.cumsum(sizes) - sizes
+    heaviest = order[np.arange(len(order)) - starts[classes[order]] < _TYPICAL]
+    logs = np.bincount(classes[heaviest], np.log(weights[heaviest])) / np.minimum(sizes, _TYPICAL)
+    presence = np.minimum(weights / np.exp(logs)[classes] / _NEGLIGIBLE, 1) ** 2
+    n_present = np.bincount(classes, presence).round().astype(int)
+    return presence, weights[order[starts + np.minimum(n_present // 2, _TYPICAL)]][classes]

@@ -51,6 +51,22 @@ def test_rows_of_negligible_weight_change_nothing(weight):
     assert_allclose(light.predict(NEW, return_std=True), expected, atol=0.02)
 
 
+@pytest.mark.parametrize("n", [20, 30])
+def test_negligible_rows_change_nothing_beside_few_others(n):
+    weights = np.where(np.arange(150) < n, 1, 1e-12)
+    light = ConjugateRidge().fit(X, np.where(weights == 1, Y, 5 * X[:, 3]), weights)
+    expected = ConjugateRidge().fit(X[:n], Y[:n]).predict(NEW, return_std=True)
+    assert_allclose(light.predict(NEW, return_std=True), expected, atol=0.02)
+
+
+def test_negligible_rows_change_nothing_in_a_rare_class():
+    y, weights = np.r_[Y > 1.6, np.ones(100, bool)], np.repeat([1, 1e-12], [150, 100])
+    assert y[:150].sum() < 25
+    light = ConjugateRidgeClassifier().fit(np.r_[X, rows(100, 4, 4)], y, weights)
+    expected = ConjugateRidgeClassifier().fit(X, y[:150]).predict_proba(NEW)
+    assert_allclose(light.predict_proba(NEW), expected, atol=0.02)
+
+
 def test_a_class_of_three_rows_is_in_the_sample():
     X, y = rows(2700, 3), np.arange(2700) >= 2497
     X[y, 0] += 7
