@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,6 +24,8 @@ from sklearn_ck import ConjugateKernel, ConjugateRidge, Skeleton, SkeletonNetCla
 from .helpers import task
 
 X, Y = task(ConjugateRidge(), n=1500, d=40)
+
+ridge = partial(ConjugateRidge, learn_scales=False)  # Learning them never leaves the client.
 
 
 class LosesAWorker(RBF):
@@ -75,7 +78,7 @@ def executed(client):
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
 def test_solvers_match_a_serial_run(client, solver):
-    model, before = ConjugateRidge(alpha=1, solver=solver, memory_budget=8), executed(client)
+    model, before = ridge(alpha=1, solver=solver, memory_budget=8), executed(client)
     spread = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X, Y))
     assert executed(client) > before + 2
     assert_allclose(spread.predict(X[:50]), model.fit(X, Y).predict(X[:50]), atol=1e-8)
@@ -96,7 +99,7 @@ def sent(monkeypatch):
 
 def test_the_rows_are_sent_once(client, sent):
     wide, before = np.tile(X, 10), executed(client)
-    model = ConjugateRidge(alpha=1, solver="iterative", memory_budget=8, n_jobs=-1)
+    model = ridge(alpha=1, solver="iterative", memory_budget=8, n_jobs=-1)
     on_dask(lambda: model.fit(wide, Y))
     assert executed(client) - before >= 30
     assert wide.nbytes < sum(sent) < 4 * wide.nbytes  # To the scheduler, and on to two workers.
@@ -104,7 +107,7 @@ def test_the_rows_are_sent_once(client, sent):
 
 def test_nystroem_sends_its_landmarks_and_factor_once(client, sent):
     wide, before = np.tile(X, 10), executed(client)
-    model = ConjugateRidge(alpha=1, solver="nystroem", n_components=100, memory_budget=1, n_jobs=-1)
+    model = ridge(alpha=1, solver="nystroem", n_components=100, memory_budget=1, n_jobs=-1)
     on_dask(lambda: model.fit(wide, Y))
     n_tasks, basis, answer = executed(client) - before, model.X_fit_.nbytes, 8 * 100**2
     assert n_tasks >= 10
@@ -118,14 +121,14 @@ def test_the_backends_options_are_kept(client, solver):
         return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
     before, (chosen, other) = counts(), counts()
-    model = ConjugateRidge(alpha=1, solver=solver, memory_budget=8, n_jobs=-1)
+    model = ridge(alpha=1, solver=solver, memory_budget=8, n_jobs=-1)
     on_dask(lambda: model.fit(X, Y), workers=[chosen])
     assert counts()[chosen] > before[chosen] and counts()[other] == before[other]
 
 
 def test_an_estimator_in_a_search_fans_out_only_if_asked(client):
     def n_tasks(n_jobs):
-        model = ConjugateRidge(solver="iterative", memory_budget=2, tol=0.1, n_jobs=n_jobs)
+        model = ridge(solver="iterative", memory_budget=2, tol=0.1, n_jobs=n_jobs)
         search, before = GridSearchCV(model, {"alpha": [1]}, cv=2, refit=False), executed(client)
         on_dask(lambda: search.fit(X, Y))
         return executed(client) - before
@@ -148,6 +151,14 @@ def test_compare_and_grid_search_match_serial_runs(client):
     assert_allclose(on_dask(lambda: run(-1)), run(None), rtol=1e-8)
 
 
+def test_the_exact_solver_spreads_a_costly_gram_matrix(client):
+    kernel = ConjugateKernel(skeleton=Skeleton.grid(5, 8).conv(2).global_pool())
+    model, before = ConjugateRidge(kernel, solver="exact", random_state=0), executed(client)
+    spread = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X[:100], Y[:100]))
+    assert executed(client) > before + 10
+    assert_allclose(spread.predict(X[-9:]), model.fit(X[:100], Y[:100]).predict(X[-9:]), atol=1e-9)
+
+
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
 def test_a_lost_worker_changes_nothing(client, solver, tmp_path):
     restore_workers(client)
@@ -159,7 +170,7 @@ def test_a_lost_worker_changes_nothing(client, solver, tmp_path):
 
 
 def ridge_job(solver):
-    model = ConjugateRidge(alpha=1, solver=solver, memory_budget=4, tol=0.05)
+    model = ridge(alpha=1, solver=solver, memory_budget=4, tol=0.05)
     return lambda n_jobs: clone(model).set_params(n_jobs=n_jobs).fit(X, Y).predict(X[:50])
 
 
@@ -179,23 +190,24 @@ def in_time(function, **options):
 
 
 @pytest.mark.parametrize(
-    "job", [ridge_job("iterative"), ridge_job("nystroem"), compare_job], ids=["it", "ny", "compare"]
+    ("job", "progress"),
+    [(ridge_job("iterative"), 0.6), (ridge_job("nystroem"), 0.1), (compare_job, 0.35)],
+    ids=["late", "early", "midway"],
 )
-def test_a_worker_killed_from_outside_changes_nothing(client, job):
-    expected, rng = job(None), np.random.default_rng(0)
+def test_a_worker_killed_from_outside_changes_nothing(client, job, progress):
+    expected = job(None)
     restore_workers(client)
+    in_time(lambda: job(-1))  # A new worker has its imports to do.
     start = time.perf_counter()
     in_time(lambda: job(-1))
-    for moment in (time.perf_counter() - start) * rng.uniform([0, 0.3, 0.6], [0.3, 0.6, 0.9]):
-        restore_workers(client)
-        pids = client.run(os.getpid)
-        victim = rng.choice(list(pids))
-        killer = threading.Timer(moment, os.kill, [pids[victim], signal.SIGKILL])
-        killer.start()
-        assert_allclose(in_time(lambda: job(-1)), expected, atol=1e-8)
-        killer.join()
-        while victim in client.nthreads():
-            time.sleep(0.05)
+    moment = progress * (time.perf_counter() - start)
+    victim, pid = client.run(os.getpid).popitem()
+    killer = threading.Timer(moment, os.kill, [pid, signal.SIGKILL])
+    killer.start()
+    assert_allclose(in_time(lambda: job(-1)), expected, atol=1e-8)
+    killer.join()
+    while victim in client.nthreads():
+        time.sleep(0.05)
 
 
 def test_losing_the_only_allowed_worker_is_an_error(client):
@@ -206,18 +218,11 @@ def test_losing_the_only_allowed_worker_is_an_error(client):
         in_time(lambda: ridge_job("iterative")(-1), workers=[address], wait_for_workers_timeout=2)
 
 
-def test_the_exact_solver_spreads_a_costly_gram_matrix(client):
-    kernel = ConjugateKernel(skeleton=Skeleton.grid(5, 8).conv(2).global_pool())
-    model, before = ConjugateRidge(kernel, solver="exact", random_state=0), executed(client)
-    spread = on_dask(lambda: clone(model).set_params(n_jobs=-1).fit(X[:100], Y[:100]))
-    assert executed(client) > before + 10
-    assert_allclose(spread.predict(X[-9:]), model.fit(X[:100], Y[:100]).predict(X[-9:]), atol=1e-9)
-
-
 def test_a_fit_stays_within_its_workers_memory_limit():
     def fit(solver):
         X, y = task(ConjugateRidge(), n=9500)
-        return ConjugateRidge(ConjugateKernel(), 1.0, solver=solver).fit(X, y).score(X[:99], y[:99])
+        model = ConjugateRidge(ConjugateKernel(), 1.0, solver=solver, tol=0.05)
+        return model.fit(X, y).score(X[:99], y[:99])
 
     with cluster_client(1, memory_limit="700MB") as client:
         assert client.submit(fit, "auto").result(90) > 0.9

@@ -1,29 +1,44 @@
 """Rounds of tasks on joblib's own pool, whose workers get lost."""
 
+import operator
 import os
-import time
 from concurrent.futures import BrokenExecutor
+from contextlib import nullcontext
+from itertools import islice
 
 import pytest
+from sklearn.utils.parallel import Parallel
 
 from sklearn_ck._base import parallel
 
 
-def exit_once(folder, i):
-    """Take the worker down at the first try, after the task before has been handed in."""
-    while i and not (folder / f"received {i - 1}").exists():
-        time.sleep(0.01)
-    if not (folder / f"lost {i}").exists():
-        (folder / f"lost {i}").touch()
+def exit_once(marker, i):
+    """Take the worker down at the first try of the last task."""
+    if i and not marker.exists():
+        marker.touch()
         os._exit(1)
     return i
 
 
-def test_losses_end_a_round_only_if_it_makes_no_progress(tmp_path, monkeypatch):
-    monkeypatch.setattr(parallel, "_MAX_LOSSES", 1)
-    with parallel.Workers(2, shared=tmp_path) as workers:
-        for i in workers.run(exit_once, [(0,), (1,)]):
-            (tmp_path / f"received {i}").touch()
-    assert len(list(tmp_path.iterdir())) == 4
-    with pytest.raises(BrokenExecutor), parallel.Workers(2, shared=1) as workers:
-        list(workers.run(os._exit, [()]))
+def test_a_lost_process_changes_nothing(tmp_path):
+    with parallel.Workers(2, shared=tmp_path / "lost") as workers:
+        assert list(workers.run(exit_once, [(0,), (1,)])) == [0, 1]
+    assert (tmp_path / "lost").exists()
+
+
+@pytest.mark.parametrize("n_results", [0, 1])
+def test_losses_end_a_round_only_if_it_makes_no_progress(n_results, monkeypatch):
+    """Every pool breaks after so many results. Real ones would take seconds each to start."""
+
+    class Pool(Parallel):
+        def __call__(self, calls):
+            for function, arguments, _ in islice(calls, n_results):
+                yield function(*arguments)
+            if next(calls, None):
+                raise BrokenExecutor
+
+    monkeypatch.setattr(parallel, "Parallel", Pool)
+    with parallel.Workers(2, shared=10) as workers:
+        results = workers.run(operator.add, [(i,) for i in range(9)])
+        with nullcontext() if n_results else pytest.raises(BrokenExecutor):
+            assert list(results) == list(range(10, 19))

@@ -100,13 +100,14 @@ def test_large_scale_solvers_never_hold_the_gram_matrix(solver, capsys):
 
 def test_an_unreached_residual_is_reported():
     with pytest.warns(ConvergenceWarning, match="residual"):
-        ConjugateRidge(solver="iterative", tol=1e-12, max_iter=1).fit(*noisy(1100))
+        model = ConjugateRidge(ConjugateKernel(), 0.1, solver="iterative", tol=1e-12, max_iter=1)
+        model.fit(*noisy(1100))
 
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
 def test_workers_change_nothing(solver):
     X, y = noisy(2500)
-    model = ConjugateRidge(alpha=0.1, solver=solver, memory_budget=16)
+    model = ConjugateRidge(alpha=0.1, solver=solver, memory_budget=16, learn_scales=False)
     parallel = clone(model).set_params(n_jobs=2).fit(X, y)
     assert_array_equal(parallel.support_, model.fit(X, y).support_)
     assert_allclose(parallel.predict(NEW), model.predict(NEW), rtol=1e-8)
