@@ -1,31 +1,34 @@
-"""Length scales learned by marginal likelihood tell which features matter."""
-
-import warnings
+"""The ridge's importances tell how large each feature's effect is, and its scales how rough."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 from common import arguments, save
-from sklearn.datasets import make_friedman1
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import WhiteKernel
-from sklearn.preprocessing import scale
 
-from sklearn_ck import ConjugateKernel
+from sklearn_ck import ConjugateRidge
 
 args = arguments(__file__, __doc__)
-warnings.simplefilter("ignore", ConvergenceWarning)  # A useless feature's scale reaches its bound.
-X, y = make_friedman1(30 if args.small else 300, noise=1, random_state=0)  # Reads columns 0 to 4.
+rng = np.random.default_rng(0)
+X = rng.normal(size=(40 if args.small else 600, 5))
+effects = {
+    "a steep line": 1.2 * X[:, 0],
+    "a parabola": 0.6 * X[:, 1] ** 2,
+    "a small wave": 0.7 * np.sin(3 * X[:, 2]),
+    "a gentle line": 0.4 * X[:, 3],
+    "none": 0 * X[:, 4],
+}
+model = ConjugateRidge().fit(X, sum(effects.values()) + rng.normal(0, 0.3, len(X)))
+print(model.feature_importances_.round(3))
 
-kernel = 1.0 * ConjugateKernel(length_scale=np.ones(10)) + WhiteKernel(0.1)
-process = GaussianProcessRegressor(kernel, normalize_y=True).fit(scale(X), y)
-relevance = 1 / process.kernel_.k1.k2.length_scale
-print(relevance.round(3))
-
+bars = {
+    "true variance of the effect": np.var(list(effects.values()), axis=1),
+    "feature_importances_": model.feature_importances_,
+    "1 / length_scale²": model.kernel_.length_scale**-2,
+}
 figure, ax = plt.subplots(layout="constrained")
-ax.bar(range(5), relevance[:5], label="in the target's formula")
-ax.bar(range(5, 10), relevance[5:], label="noise")
-ax.set(xlabel="feature", xticks=range(10), ylabel="1 / length scale")
-ax.set_title("Relevance on Friedman's first problem")
+for i, (label, sizes) in enumerate(bars.items()):
+    ax.bar(np.arange(5) + 0.27 * (i - 1), sizes / sizes.sum(), 0.27, label=label)
+ax.set_xticks(range(5), effects)
+ax.set(xlabel="the feature's effect on the target", ylabel="share of the total", ylim=(0, 1))
+ax.set_title("Which features matter to ConjugateRidge")
 ax.legend()
 save(figure, args)
