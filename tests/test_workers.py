@@ -26,6 +26,7 @@ def test_a_lost_process_changes_nothing(tmp_path):
     assert (tmp_path / "lost").exists()
 
 
+@pytest.mark.filterwarnings("ignore:`sklearn.utils.parallel.delayed`")
 @pytest.mark.parametrize("n_results", [0, 1])
 def test_losses_end_a_round_only_if_it_makes_no_progress(n_results, monkeypatch):
     """Every pool breaks after so many results. Real ones would take seconds each to start."""
