@@ -130,7 +130,7 @@ class KernelClassClassifier(ProbabilityClassifier, _KernelClass):
         The solver's iterations or steps.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names. It exists only if `X` had feature names that are all strings.
 
     Examples
@@ -243,7 +243,7 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
         The solver's iterations or steps.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names. It exists only if `X` had feature names that are all strings.
 
     Examples

@@ -92,7 +92,7 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
         `decision_function` and `predict_proba` agree.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names. It exists only if `X` had feature names that are all strings.
 
     See Also
