@@ -28,6 +28,7 @@ from ..network.training.settings import Settings, require_limit
 from ..skeleton.architecture import Architecture
 from .curves import stack
 from .folds import Study, prepare
+from .models import seeded
 from .pipelines import last_step
 from .result import Comparison, summarise
 from .sides import run_kernel, run_network
@@ -118,7 +119,7 @@ def compare(
     splits = list(check_cv(cv, values, classifier=is_classifier(network)).split(X, values, groups))
     if not splits:
         raise invalid("cv", cv, "a splitter that gives at least one fold")
-    study = Study(model, X, y, scorer, min(Workers(n_jobs).local, len(splits)))
+    study = Study(seeded(model), X, y, scorer, min(Workers(n_jobs).local, len(splits)))
 
     total = len(splits) * (len(widths) + 2)
     bar = tqdm(total=total, desc="compare", disable=not check_verbose(verbose))
