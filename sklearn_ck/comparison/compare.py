@@ -28,7 +28,7 @@ from ..network.training.settings import Settings, require_limit
 from ..skeleton.architecture import Architecture
 from .curves import stack
 from .folds import Study, prepare
-from .models import seeded
+from .models import choose_kernel, seeded
 from .pipelines import last_step
 from .result import Comparison, summarise
 from .sides import run_kernel, run_network
@@ -50,6 +50,7 @@ def compare(
     scoring: str | Callable[..., float] | None = None,
     n_jobs: int | None = None,
     verbose: bool = False,
+    kernel: str = "auto",
 ) -> Comparison:
     """Cross-validate a network at several widths beside the best functions of its kernel.
 
@@ -78,6 +79,11 @@ def compare(
         The joblib workers.
     verbose : bool, default=False
         Whether to show a progress bar.
+    kernel : {"auto", "conjugate", "tangent"}, default="auto"
+        The conjugate (NNGP) kernel of the network's architecture, or its neural tangent kernel.
+        "auto" is the one that a wide network follows: the tangent kernel if all layers are trained
+        with ``parametrization="tangent"`` and ``zero_prediction_layer=False``, and otherwise the
+        conjugate kernel.
 
     Returns
     -------
@@ -106,6 +112,7 @@ def compare(
     resolved = [layer_widths(architecture, width) for width in widths]
     if any(math.inf in each for each in resolved):
         require_limit(settings)
+    kernel_name, chosen = choose_kernel(kernel, network)
     given = _listed("norm_bounds", norm_bounds, _NORM_BOUNDS)
     bounds = [check_bound("norm_bounds", bound) for bound in given]
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
@@ -119,7 +126,7 @@ def compare(
     splits = list(check_cv(cv, values, classifier=is_classifier(network)).split(X, values, groups))
     if not splits:
         raise invalid("cv", cv, "a splitter that gives at least one fold")
-    study = Study(seeded(model), X, y, scorer, min(Workers(n_jobs).local, len(splits)))
+    study = Study(seeded(model), chosen, X, y, scorer, min(Workers(n_jobs).local, len(splits)))
 
     total = len(splits) * (len(widths) + 2)
     bar = tqdm(total=total, desc="compare", disable=not check_verbose(verbose))
@@ -143,7 +150,7 @@ def compare(
     _warn_of_gaps(results)
     labelled = zip(results["label"].tolist(), runs, strict=False)
     curves = {label: stack([fit.curve for fit in fits[part]]) for label, part in labelled}
-    return Comparison(results, settings.loss, score_name, curves=curves)
+    return Comparison(results, settings.loss, score_name, curves=curves, kernel=kernel_name)
 
 
 def _warn_of_gaps(results: dict[str, Array]) -> None:

@@ -14,6 +14,7 @@ from .._base.spectrum import SPECTRUM_COPIES
 from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_targets
 from .._base.types import Array, Matrix, MatrixLike
 from ..kernel.expansion import require_gram_memory
+from ..kernel.kernels import SkeletonKernel
 from ..losses import Loss, make_loss
 from .pipelines import Preprocessed, ending_in, last_step, preprocess
 
@@ -25,6 +26,7 @@ class Study(NamedTuple):
     """What every task of a comparison shares."""
 
     model: Any
+    kernel: SkeletonKernel
     X: MatrixLike
     y: Any
     scorer: Callable[..., float]

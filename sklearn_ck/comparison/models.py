@@ -4,7 +4,11 @@ from typing import Any
 
 from sklearn.base import clone
 
+from .._base.checks import check_choice
 from .._base.inputs import check_seed
+from ..kernel.kernels import NeuralTangentKernel, SkeletonKernel
+from ..network.fitting import SkeletonNet
+from ..network.training.settings import Settings
 from .pipelines import ending_in, last_step
 
 
@@ -15,3 +19,18 @@ def seeded(model: Any) -> Any:
         return model
     seed = int(check_seed(None).randint(2**31 - 1))
     return ending_in(model, clone(network).set_params(random_state=seed))
+
+
+def choose_kernel(kernel: Any, network: SkeletonNet) -> tuple[str, SkeletonKernel]:
+    """Return the name of the kernel to set beside the network, and that kernel."""
+    name = check_choice("kernel", kernel, ("auto", "conjugate", "tangent"))
+    if name == "auto":
+        name = "tangent" if _follows_the_tangent_kernel(Settings.of(network)) else "conjugate"
+    conjugate = network.conjugate_kernel()
+    return name, NeuralTangentKernel(**conjugate.get_params()) if name == "tangent" else conjugate
+
+
+def _follows_the_tangent_kernel(settings: Settings) -> bool:
+    """The hidden layers add their term only if they are trained, and a gradient reaches them."""
+    reached = settings.train == "all" and not settings.zero_prediction_layer
+    return settings.parametrization == "tangent" and reached

@@ -16,15 +16,17 @@ _MARKERS = "osD^vP*X"
 _TEXT_HEIGHT = 0.045
 
 
-def plot_comparison(results: Results, loss: str, scoring: str, ax: Any) -> Array:
+def plot_comparison(results: Results, loss: str, scoring: str, kernel: str, ax: Any) -> Array:
     """Draw both panels, and return their axes."""
     axes, (networks, balls) = _two_axes(ax), _sides(results)
-    _draw_losses(axes[0], networks, balls, loss)
-    _draw_scores(axes[1], networks, balls, scoring)
+    _draw_losses(axes[0], networks, balls, loss, kernel)
+    _draw_scores(axes[1], networks, balls, scoring, kernel)
     return axes
 
 
-def plot_training(results: Results, curves: dict[str, Results], loss: str, ax: Any) -> Any:
+def plot_training(
+    results: Results, curves: dict[str, Results], loss: str, kernel: str, ax: Any
+) -> Any:
     """Draw the mean curves over the folds that are still running, and return the axes."""
     if ax is None:
         ax = _new_axes(1, 7)
@@ -44,7 +46,7 @@ def plot_training(results: Results, curves: dict[str, Results], loss: str, ax: A
         line = ax.axhline(level, color=_KERNEL, linewidth=0.8, alpha=0.6, label=label)
     _name_levels(ax, balls["label"], balls["mean_train_loss"])
     (entries["on the test rows"],) = ax.plot([], [], ":", color="grey")
-    entries["the least loss at a norm"] = line
+    entries[f"{kernel} kernel, by norm"] = line
     ax.set(xlabel="steps of SGD", title="Networks pass the kernel's balls")
     _legend(ax, entries)
     return ax
@@ -98,7 +100,7 @@ def _colours(networks: Results) -> list[Any]:
     return [*shades, *["black"] * (len(networks["width"]) - len(shades))]
 
 
-def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str) -> None:
+def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str, kernel: str) -> None:
     bounds, mean, std = balls["norm_bound"], balls["mean_train_loss"], balls["std_train_loss"]
     norms, train, test = (
         networks[f"mean_{k}"] for k in ("matched_norm", "train_loss", "test_loss")
@@ -106,7 +108,7 @@ def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str) -> None:
     placed, entries = (norms > 0) & np.isfinite(norms), {}
     # A matched norm is solved for, so it is a point of the curve as well.
     x, y = np.r_[bounds, norms[placed]], np.r_[mean, train[placed]]
-    (entries["kernel class"],) = ax.plot(np.sort(x), y[np.argsort(x)], color=_KERNEL)
+    (entries[f"{kernel} kernel"],) = ax.plot(np.sort(x), y[np.argsort(x)], color=_KERNEL)
     ax.errorbar(bounds, mean, std, fmt=".", color=_KERNEL)
     (entries["its test loss"],) = ax.plot(bounds, balls["mean_test_loss"], ":", color=_KERNEL)
     for i, (label, colour) in enumerate(zip(networks["label"], _colours(networks), strict=True)):
@@ -125,10 +127,10 @@ def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str) -> None:
     _legend(ax, entries)
 
 
-def _draw_scores(ax: Any, networks: Results, balls: Results, scoring: str) -> None:
+def _draw_scores(ax: Any, networks: Results, balls: Results, scoring: str, kernel: str) -> None:
     best = balls["mean_test_score"].argmax()
     mean, std = balls["mean_test_score"][best], balls["std_test_score"][best]
-    label = f"kernel class at its best, {balls['label'][best]}"
+    label = f"{kernel} kernel at its best, {balls['label'][best]}"
     entries = {label: ax.axhline(mean, color=_KERNEL)}
     ax.axhspan(mean - std, mean + std, color=_KERNEL, alpha=0.15, linewidth=0)
     places, scores = np.arange(len(networks["label"])), networks["mean_test_score"]

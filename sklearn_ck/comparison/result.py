@@ -32,6 +32,8 @@ class Comparison(Versioned):
         For each network's label, a dict of "steps", and of "train_loss" and "test_loss" in shape
         (folds, len(steps)). A fold's last number is that of the weights it kept, at the first of
         the steps that is not before its end. NaN follows.
+    kernel : {"conjugate", "tangent"}, default="conjugate"
+        The name of the kernel.
 
     Examples
     --------
@@ -43,6 +45,9 @@ class Comparison(Versioned):
     array([ True,  True])
     """
 
+    # Pickles from before there was a choice hold no name.
+    kernel = "conjugate"
+
     def __init__(
         self,
         results: Results,
@@ -50,9 +55,10 @@ class Comparison(Versioned):
         scoring: str,
         *,
         curves: dict[str, Results] | None = None,
+        kernel: str = "conjugate",
     ) -> None:
         self.results, self.loss, self.scoring = _labelled(results), loss, scoring
-        self.curves = curves or {}
+        self.curves, self.kernel = curves or {}, kernel
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the losses against the norm, and the test score against the width.
@@ -67,7 +73,7 @@ class Comparison(Versioned):
         ndarray of two Axes
             The two panels.
         """
-        return plot_comparison(self.results, self.loss, self.scoring, ax)
+        return plot_comparison(self.results, self.loss, self.scoring, self.kernel, ax)
 
     def plot_training(self, ax: Any = None) -> Any:
         """Draw each network's losses against the steps, with each ball's least loss as a level.
@@ -87,7 +93,7 @@ class Comparison(Versioned):
         """
         if not self.curves:
             raise ValueError("This Comparison holds no curves: run compare again.")
-        return plot_training(self.results, self.curves, self.loss, ax)
+        return plot_training(self.results, self.curves, self.loss, self.kernel, ax)
 
     def __repr__(self) -> str:
         return as_text(self._cells(), self._caption())
@@ -109,7 +115,7 @@ class Comparison(Versioned):
             network = row["model"] == "network"
             cells.append(
                 [
-                    "network" if network else "kernel class",
+                    "network" if network else f"{self.kernel} kernel",
                     row["label"].removeprefix("width ") if network else "inf",
                     f"~{row['mean_matched_norm']:.4g}" if network else f"{row['norm_bound']:g}",
                     f"{row['mean_train_loss']:.4f}",

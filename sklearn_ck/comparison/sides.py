@@ -60,7 +60,7 @@ def run_network(study: Study, fold: Fold, width: Any) -> Trained:
 
 def run_kernel(study: Study, fold: Fold, bounds: list[float], networks: list[Trained]) -> list[Row]:
     """Return the networks' rows with their matched norms, and then a row per bound."""
-    operator, train = operator_of(last_step(study.model).conjugate_kernel()), fold.train
+    operator, train = operator_of(study.kernel), fold.train
     start = time.perf_counter()
     gram = operator.gram(train.rows)
 

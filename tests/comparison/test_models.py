@@ -1,10 +1,20 @@
 """Which network and which kernel `compare` makes of its arguments."""
 
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.base import clone
 
-from sklearn_ck import SkeletonNetRegressor, compare
+from sklearn_ck import (
+    ConjugateKernel,
+    KernelClassRegressor,
+    NeuralTangentKernel,
+    SkeletonNetRegressor,
+    compare,
+)
 
 from ..helpers import task
 
@@ -24,3 +34,49 @@ def test_without_a_seed_each_call_draws_anew():
     network = clone(NETWORK).set_params(random_state=None)
     first, second = (compare(network, X, Y, **SMALL).results["mean_train_loss"] for _ in range(2))
     assert first[0] != second[0]
+
+
+TANGENT = {"parametrization": "tangent", "zero_prediction_layer": False}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kernel", "name"),
+    [
+        (TANGENT, "auto", "tangent"),
+        (TANGENT, "conjugate", "conjugate"),
+        ({}, "tangent", "tangent"),
+        ({"parametrization": "tangent"}, "auto", "conjugate"),
+        ({"zero_prediction_layer": False}, "auto", "conjugate"),
+        ({**TANGENT, "train": "last_layer"}, "auto", "conjugate"),
+    ],
+    ids=str,
+)
+def test_the_kernel_is_the_one_that_is_named(arguments, kernel, name):
+    architecture = {"depth": 3, "activation": "erf", "bias_fraction": 0.2, "length_scale": 2}
+    network = clone(NETWORK).set_params(**architecture, **arguments, learning_rate=0.02)
+    result = compare(network, X, Y, kernel=kernel, **SMALL)
+    kind = NeuralTangentKernel if name == "tangent" else ConjugateKernel
+    by_hand = KernelClassRegressor(kind(**architecture), norm_bound=2).fit(X[:40], Y[:40])
+    assert result.results["mean_test_score"][1] == pytest.approx(by_hand.score(X[40:], Y[40:]))
+    assert result.kernel == name
+
+
+def test_the_table_and_every_plot_name_the_kernel():
+    result = pickle.loads(pickle.dumps(compare(NETWORK, X, Y, kernel="tangent", **SMALL)))
+    axes = Figure().subplots(1, 3)
+    result.plot(axes[:2]), result.plot_training(axes[2])
+    legends = [" ".join(text.get_text() for text in ax.get_legend().texts) for ax in axes]
+    for text in (str(result), result._repr_html_(), *legends):
+        assert "tangent kernel" in text and "conjugate" not in text
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_comparison_was_with_the_conjugate_kernel(version):
+    path = Path(__file__).parents[1] / f"data/pickles/format_{version}/Comparison.pkl"
+    assert "conjugate kernel" in str(pickle.loads(path.read_bytes())[0])
+
+
+@pytest.mark.parametrize("kernel", ["ntk", None, NeuralTangentKernel()], ids=str)
+def test_another_kernel_is_refused(kernel):
+    with pytest.raises(ValueError, match=r"kernel=.*'conjugate', 'tangent'"):
+        compare(NETWORK, X, Y, kernel=kernel)
