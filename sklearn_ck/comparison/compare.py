@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from tqdm.auto import tqdm
 
@@ -22,13 +21,12 @@ from .._base.types import Array, MatrixLike
 from .._base.values import as_numbers, require_values
 from .._base.warn import warn
 from ..kernel_class.estimators import TOL, check_bound
-from ..network.fitting import SkeletonNet
 from ..network.model.widths import layer_widths
 from ..network.training.settings import Settings, require_limit
 from ..skeleton.architecture import Architecture
 from .curves import stack
 from .folds import Study, prepare
-from .models import choose_kernel, seeded
+from .models import check_model, choose_kernel, seeded
 from .pipelines import last_step
 from .result import Comparison, summarise
 from .sides import run_kernel, run_network
@@ -39,7 +37,7 @@ _NORM_BOUNDS = (1, 3, 10, 30, 100, 300, 1000)
 
 
 def compare(
-    model: SkeletonNet | Pipeline,
+    model: BaseEstimator,
     X: MatrixLike,
     y: ArrayLike,
     *,
@@ -58,8 +56,10 @@ def compare(
 
     Parameters
     ----------
-    model : SkeletonNetClassifier, SkeletonNetRegressor, or a Pipeline that ends in one
-        It is cloned, never fitted.
+    model : estimator
+        A `SkeletonNetClassifier` or `SkeletonNetRegressor`, or a Pipeline that ends in one. A
+        fitted search, such as `GridSearchCV`, stands for its ``best_estimator_``. The model is
+        cloned, and left as it is. If it has no `random_state`, one is drawn for all widths.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         The rows, or whatever the pipeline takes.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
@@ -99,10 +99,8 @@ def compare(
     >>> result.results["model"].tolist()
     ['network', 'kernel_class', 'kernel_class']
     """
+    model = check_model(model)
     network = last_step(model)
-    if not isinstance(network, SkeletonNet):
-        wanted = "a SkeletonNetClassifier or SkeletonNetRegressor, or a Pipeline that ends in one"
-        raise invalid("model", network, wanted)
     architecture = Architecture.of(network)
     settings, widths = Settings.of(network), _widths(widths, network.width, architecture)
     for width in filter(is_sequence, widths):

@@ -4,12 +4,28 @@ from typing import Any
 
 from sklearn.base import clone
 
-from .._base.checks import check_choice
+from .._base.checks import check_choice, invalid
 from .._base.inputs import check_seed
 from ..kernel.kernels import NeuralTangentKernel, SkeletonKernel
 from ..network.fitting import SkeletonNet
 from ..network.training.settings import Settings
 from .pipelines import ending_in, last_step
+
+
+def check_model(model: Any) -> Any:
+    """Return a network or a pipeline that ends in one. A search stands for its best estimator."""
+    last = last_step(model)
+    if isinstance(last, SkeletonNet):
+        return model
+    if hasattr(last, "best_estimator_"):
+        return check_model(ending_in(model, last.best_estimator_))
+    if hasattr(last, "refit"):
+        raise ValueError(
+            f"model is a {type(last).__name__} with no best_estimator_: fit it with refit=True "
+            "first, or pass the network itself."
+        )
+    wanted = "a SkeletonNetClassifier or SkeletonNetRegressor, or a Pipeline that ends in one"
+    raise invalid("model", last, wanted)
 
 
 def seeded(model: Any) -> Any:

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 
 from sklearn_ck import (
     ConjugateKernel,
@@ -80,3 +83,18 @@ def test_an_older_comparison_was_with_the_conjugate_kernel(version):
 def test_another_kernel_is_refused(kernel):
     with pytest.raises(ValueError, match=r"kernel=.*'conjugate', 'tangent'"):
         compare(NETWORK, X, Y, kernel=kernel)
+
+
+@pytest.mark.parametrize("search_is_last", [False, True])
+def test_a_fitted_search_stands_for_its_best_estimator(search_is_last):
+    best = make_pipeline(MinMaxScaler(), clone(NETWORK).set_params(depth=1))
+    if search_is_last:
+        model = make_pipeline(MinMaxScaler(), GridSearchCV(NETWORK, {"depth": [1]}, cv=2))
+    else:
+        grid = {"skeletonnetregressor__depth": [1]}
+        model = GridSearchCV(make_pipeline(MinMaxScaler(), NETWORK), grid, cv=2)
+    with pytest.raises(ValueError, match="GridSearchCV with no best_estimator_: fit it"):
+        compare(model, X, Y, **SMALL)
+    before = model.fit(X, Y).predict(X)
+    found, expected = (compare(m, X, Y, **SMALL).results["mean_test_loss"] for m in (model, best))
+    assert found.tolist() == expected.tolist() and (model.predict(X) == before).all()
