@@ -6,8 +6,7 @@ import numpy as np
 
 from .._base.checks import invalid
 from .._base.types import Array
-
-Results = dict[str, Array]
+from .verdict import Results, best_ball
 
 _KERNEL, _NETWORK = "#0072B2", "#D55E00"  # Distinct under colour blindness too.
 _MARKERS = "osD^vP*X"
@@ -128,7 +127,7 @@ def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str, kernel: 
 
 
 def _draw_scores(ax: Any, networks: Results, balls: Results, scoring: str, kernel: str) -> None:
-    best = balls["mean_test_score"].argmax()
+    best = best_ball(balls)
     mean, std = balls["mean_test_score"][best], balls["std_test_score"][best]
     label = f"{kernel} kernel at its best, {balls['label'][best]}"
     entries = {label: ax.axhline(mean, color=_KERNEL)}

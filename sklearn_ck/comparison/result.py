@@ -8,8 +8,9 @@ import numpy as np
 
 from .._base.state import State, Versioned
 from .._base.types import Array
-from .plots import Results, plot_comparison, plot_training
+from .plots import plot_comparison, plot_training
 from .tables import as_html, as_text
+from .verdict import Results, fold_scores, verdict
 
 METRICS = ("train_loss", "test_loss", "test_score", "fit_time", "gap", "matched_norm")
 
@@ -96,17 +97,20 @@ class Comparison(Versioned):
         return plot_training(self.results, self.curves, self.loss, self.kernel, ax)
 
     def __repr__(self) -> str:
-        return as_text(self._cells(), self._caption())
+        return as_text(self._cells(), self._paragraphs())
 
     def _repr_html_(self) -> str:
-        return as_html(self._cells(), self._caption())
+        return as_html(self._cells(), self._paragraphs())
 
-    def _caption(self) -> str:
-        n_folds = sum(key.startswith("split") for key in self.results) // len(METRICS)
-        return (
-            f"Means over {n_folds} folds, under {self.loss}. A kernel class's norm is its bound;\n"
-            "a network's (~) is that of the smallest ball with as low a training loss."
-        )
+    def _paragraphs(self) -> list[list[str]]:
+        n_folds = fold_scores(self.results).shape[1]
+        key = [
+            f"Means over {n_folds} fold{'s' * (n_folds > 1)}; +- is the standard deviation. "
+            f"The loss is {self.loss}.",
+            "A kernel row is the best fit in the kernel class: the functions up to that RKHS norm.",
+            "A network's norm (~) is the one at which the kernel reaches its training loss.",
+        ]
+        return [key, verdict(self.results, self.scoring, self.kernel)]
 
     def _cells(self) -> list[list[str]]:
         cells = [["model", "width", "norm", "train loss", "test loss", self.scoring, "fit time"]]

@@ -21,7 +21,7 @@ from sklearn_ck import (
 
 from ..helpers import task
 
-NETWORK = SkeletonNetRegressor(n_steps=10, learning_rate=0.2, batch_size=4, random_state=0)
+NETWORK = SkeletonNetRegressor(n_steps=10, learning_rate=0.05, batch_size=4, random_state=0)
 X, Y = task(NETWORK)
 SMALL = {"widths": [8], "norm_bounds": [2], "cv": [(np.arange(40), np.arange(40, 60))]}
 
