@@ -44,9 +44,9 @@ def plot_training(
     for label, level in zip(balls["label"], balls["mean_train_loss"], strict=True):
         line = ax.axhline(level, color=_KERNEL, linewidth=0.8, alpha=0.6, label=label)
     _name_levels(ax, balls["label"], balls["mean_train_loss"])
-    (entries["on the test rows"],) = ax.plot([], [], ":", color="grey")
-    entries[f"{kernel} kernel, by norm"] = line
-    ax.set(xlabel="steps of SGD", title="Networks pass the kernel's balls")
+    (entries["test loss (dotted)"],) = ax.plot([], [], ":", color="grey")
+    entries[f"{kernel} kernel's lowest training loss"] = line
+    ax.set(xlabel="training steps", title="Loss during training")
     _legend(ax, entries)
     return ax
 
@@ -107,22 +107,27 @@ def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str, kernel: 
     placed, entries = (norms > 0) & np.isfinite(norms), {}
     # A matched norm is solved for, so it is a point of the curve as well.
     x, y = np.r_[bounds, norms[placed]], np.r_[mean, train[placed]]
-    (entries[f"{kernel} kernel"],) = ax.plot(np.sort(x), y[np.argsort(x)], color=_KERNEL)
+    (entries[f"{kernel} kernel, training"],) = ax.plot(np.sort(x), y[np.argsort(x)], color=_KERNEL)
     ax.errorbar(bounds, mean, std, fmt=".", color=_KERNEL)
-    (entries["its test loss"],) = ax.plot(bounds, balls["mean_test_loss"], ":", color=_KERNEL)
+    (entries[f"{kernel} kernel, test"],) = ax.plot(
+        bounds, balls["mean_test_loss"], ":", color=_KERNEL
+    )
     for i, (label, colour) in enumerate(zip(networks["label"], _colours(networks), strict=True)):
         style = {"marker": _MARKERS[i % len(_MARKERS)], "color": colour, "zorder": 3}
         if placed[i]:
             spread = networks["std_train_loss"][i], networks["std_matched_norm"][i]
             ax.errorbar(norms[i], train[i], *spread, **style)
             ax.plot(norms[i], test[i], mfc="white", **style)
-        name = label if placed[i] else f"{label} (matched norm {norms[i]:g})"
+        name = label if placed[i] else f"{label} (not drawn: norm {norms[i]:g})"
         (entries[name],) = ax.plot([], [], linestyle="none", **style)
-    (entries["a network's test loss"],) = ax.plot([], [], "o", color="grey", mfc="white")
+    (entries["network, test (hollow)"],) = ax.plot([], [], "o", color="grey", mfc="white")
     ax.set_xscale("log")
     highest = max(mean.max(), train.max(), test.max(), balls["mean_test_loss"].max())
     _scale_losses(ax, loss, min(train.min(), mean.max()), highest)
-    ax.set(xlabel="norm bound M", title="Each network at the ball with its training loss")
+    ax.set(
+        xlabel="size of the kernel model (RKHS norm)",
+        title="The norm that matches each network's fit",
+    )
     _legend(ax, entries)
 
 
@@ -138,7 +143,7 @@ def _draw_scores(ax: Any, networks: Results, balls: Results, scoring: str, kerne
     )
     names = [label.removeprefix("width ").replace(", ", ",\n") for label in networks["label"]]
     ax.set_xticks(places, names, parse_math=False)
-    ax.set(xlabel="width r", title="Test score, ± one deviation over the folds")
+    ax.set(xlabel="neurons per layer (width)", title="Test score, ± one standard deviation")
     ax.set_ylabel(scoring, parse_math=False)
     _legend(ax, entries)
 
@@ -173,6 +178,6 @@ def _legend(ax: Any, entries: dict[str, Any]) -> None:
         "bbox_to_anchor": (0.5, 0),
         "bbox_transform": ax.transAxes + drop,
     }
-    legend = ax.legend(entries.values(), entries, ncols=3, frameon=False, fontsize="small", **place)
+    legend = ax.legend(entries.values(), entries, ncols=2, frameon=False, fontsize="small", **place)
     for text in legend.get_texts():
         text.set_parse_math(False)
