@@ -17,6 +17,7 @@ PARTS += ["kernel_class", "network", "theory", "comparison"]
 DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm", "narwhals"}
 #: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.
 OPTIONAL = {"kernel": {"numba"}, "comparison": {"matplotlib"}, "_base": {"distributed"}}
+OPTIONAL["theory"] = {"matplotlib"}
 
 
 def imports(path):

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._base.checks import invalid
 from .._base.types import Array
+from ..theory.axes import CONTRAST_COLOUR, KERNEL_COLOUR, axes_class, new_axes, one_axes
 from .verdict import Results, best_ball
 
-_KERNEL, _NETWORK = "#0072B2", "#D55E00"  # Distinct under colour blindness too.
 _MARKERS = "osD^vP*X"
 
 #: A line of small text, as a share of a panel's height.
@@ -27,10 +27,7 @@ def plot_training(
     results: Results, curves: dict[str, Results], loss: str, kernel: str, ax: Any
 ) -> Any:
     """Draw the mean curves over the folds that are still running, and return the axes."""
-    if ax is None:
-        ax = _new_axes(1, 7)
-    elif not isinstance(ax, _axes_class()):
-        raise invalid("ax", ax, "one matplotlib Axes, or None")
+    ax = one_axes(ax)
     (networks, balls), entries, least = _sides(results), {}, np.inf
     for label, colour in zip(networks["label"], _colours(networks), strict=True):
         steps = curves[label]["steps"]
@@ -42,7 +39,7 @@ def plot_training(
     ax.margins(x=0)
     _scale_losses(ax, loss, least, max(line.get_ydata().max() for line in ax.lines))
     for label, level in zip(balls["label"], balls["mean_train_loss"], strict=True):
-        line = ax.axhline(level, color=_KERNEL, linewidth=0.8, alpha=0.6, label=label)
+        line = ax.axhline(level, color=KERNEL_COLOUR, linewidth=0.8, alpha=0.6, label=label)
     _name_levels(ax, balls["label"], balls["mean_train_loss"])
     (entries["test loss (dotted)"],) = ax.plot([], [], ":", color="grey")
     entries[f"{kernel} kernel's lowest training loss"] = line
@@ -51,32 +48,14 @@ def plot_training(
     return ax
 
 
-def _axes_class() -> Any:
-    try:
-        from matplotlib.axes import Axes
-    except ImportError as error:
-        raise ImportError(
-            "Plotting needs matplotlib, which is the extra sklearn-ck[plot]: run "
-            "'pip install matplotlib'."
-        ) from error
-    return Axes
-
-
-def _new_axes(count: int, inches: float) -> Any:
-    _axes_class()
-    from matplotlib import pyplot
-
-    return pyplot.subplots(1, count, figsize=(inches, 5), layout="constrained")[1]
-
-
 def _two_axes(ax: Any) -> Array:
     if ax is None:
-        return _new_axes(2, 11)
-    if isinstance(ax, _axes_class()):
+        return new_axes(2, 11)
+    if isinstance(ax, axes_class()):
         ax.set_axis_off()
         return np.array([ax.inset_axes((left, 0, 0.42, 1)) for left in (0, 0.58)])
     axes = np.ravel(np.array(ax, dtype=object))
-    if len(axes) != 2 or not all(isinstance(panel, _axes_class()) for panel in axes):
+    if len(axes) != 2 or not all(isinstance(panel, axes_class()) for panel in axes):
         raise invalid("ax", ax, "two matplotlib Axes, one, or None")
     return axes
 
@@ -107,10 +86,12 @@ def _draw_losses(ax: Any, networks: Results, balls: Results, loss: str, kernel: 
     placed, entries = (norms > 0) & np.isfinite(norms), {}
     # A matched norm is solved for, so it is a point of the curve as well.
     x, y = np.r_[bounds, norms[placed]], np.r_[mean, train[placed]]
-    (entries[f"{kernel} kernel, training"],) = ax.plot(np.sort(x), y[np.argsort(x)], color=_KERNEL)
-    ax.errorbar(bounds, mean, std, fmt=".", color=_KERNEL)
+    (entries[f"{kernel} kernel, training"],) = ax.plot(
+        np.sort(x), y[np.argsort(x)], color=KERNEL_COLOUR
+    )
+    ax.errorbar(bounds, mean, std, fmt=".", color=KERNEL_COLOUR)
     (entries[f"{kernel} kernel, test"],) = ax.plot(
-        bounds, balls["mean_test_loss"], ":", color=_KERNEL
+        bounds, balls["mean_test_loss"], ":", color=KERNEL_COLOUR
     )
     for i, (label, colour) in enumerate(zip(networks["label"], _colours(networks), strict=True)):
         style = {"marker": _MARKERS[i % len(_MARKERS)], "color": colour, "zorder": 3}
@@ -135,11 +116,11 @@ def _draw_scores(ax: Any, networks: Results, balls: Results, scoring: str, kerne
     best = best_ball(balls)
     mean, std = balls["mean_test_score"][best], balls["std_test_score"][best]
     label = f"{kernel} kernel at its best, {balls['label'][best]}"
-    entries = {label: ax.axhline(mean, color=_KERNEL)}
-    ax.axhspan(mean - std, mean + std, color=_KERNEL, alpha=0.15, linewidth=0)
+    entries = {label: ax.axhline(mean, color=KERNEL_COLOUR)}
+    ax.axhspan(mean - std, mean + std, color=KERNEL_COLOUR, alpha=0.15, linewidth=0)
     places, scores = np.arange(len(networks["label"])), networks["mean_test_score"]
     entries["network"] = ax.errorbar(
-        places, scores, networks["std_test_score"], fmt="o-", color=_NETWORK, capsize=3
+        places, scores, networks["std_test_score"], fmt="o-", color=CONTRAST_COLOUR, capsize=3
     )
     names = [label.removeprefix("width ").replace(", ", ",\n") for label in networks["label"]]
     ax.set_xticks(places, names, parse_math=False)
@@ -159,7 +140,7 @@ def _scale_losses(ax: Any, loss: str, least: float, highest: float) -> None:
 def _name_levels(ax: Any, labels: Array, levels: Array) -> None:
     """Write the labels in the right margin, but none upon another."""
     heights = (ax.transScale + ax.transLimits).transform(np.c_[np.ones_like(levels), levels])[:, 1]
-    free_below, style = 1.0, {"color": _KERNEL, "fontsize": "small", "parse_math": False}
+    free_below, style = 1.0, {"color": KERNEL_COLOUR, "fontsize": "small", "parse_math": False}
     for label, height in zip(labels, heights, strict=True):
         if height <= free_below:
             ax.text(1.01, height, label, transform=ax.transAxes, va="center", **style)
