@@ -184,7 +184,7 @@ class SkeletonNet(FittedNet):
         self.best_loss_ = min([*losses, self.best_loss_] if streams else losses)
         self.validation_scores_ = scores or None
         self.validation_loss_curve_ = run.selection.losses or None
-        self.best_validation_score_ = max(scores, default=None)
+        self.best_validation_score_ = run.selection.best_score
         self.n_iter_, self.learning_rate_ = len(run.losses), run.schedule.rate
         self.n_steps_, self.t_ = self.n_steps_ + run.descent.n_steps, self.t_ + run.descent.n_rows
         self._state = run.state

@@ -108,14 +108,12 @@ class Descent:
         blocks = self._blocks(data)
         return np.concatenate([self.network.scores(parameters, data.X, rows) for rows in blocks])
 
-    def validate(self, data: Examples, parameters: Parameters) -> tuple[float, float]:
-        """Return the accuracy or R², and the mean loss, at fixed parameters."""
+    def validate(self, data: Examples, parameters: Parameters) -> tuple[float, Array]:
+        """Return the accuracy or R², and each row's loss, at fixed parameters."""
         scores, (targets, weights) = self.scores(data, parameters), data.take(data.rows)
         if not np.isfinite(scores).all():
-            return -np.inf, np.inf
-        return data.code.score(scores, data.y[data.rows], weights), self.loss.mean(
-            scores, targets, weights
-        )
+            return -np.inf, np.full(len(data), np.inf)
+        return data.code.score(scores, data.y[data.rows], weights), self.loss.value(scores, targets)
 
     def penalties(self, parameters: Parameters) -> tuple[float, float]:
         """Return what `norm_penalty` and `weight_decay` add to the mean loss."""

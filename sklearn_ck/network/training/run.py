@@ -54,7 +54,7 @@ class Run:
         on_probe = self._zero_loss if self._probe is data else self._survey(self._probe)[0]
         self.reference = max(self._zero_loss, on_probe, state.reference_loss)
         self.guard = Guard(descent, data, self._probe, self.reference, streams)
-        self.selection = Selection(descent, data, validation, self._starts_slowly(data))
+        self.selection = Selection(descent, data, validation)
 
         n_batches = -(-len(data) // settings.batch_size)
         self._spread = spread if n_batches > 1 else 1
@@ -103,10 +103,11 @@ class Run:
         number = len(self.losses) + 1
         if self.guard.accepts_epoch(number, loss, start):
             last = number == self._n_epochs
-            stalled = not last and schedule.update(loss, descent.decay) and settings.stops_on_loss
+            settled = not last and schedule.update(loss, descent.decay)
+            stalled = settled and settings.stops_on_loss
             if not (last or stalled) or self.guard.accepts_end(schedule.rate):
                 self.losses.append(loss)
-                self.converged = self.selection.judge() or stalled
+                self.converged = self.selection.judge(settled) or stalled
                 return True
         descent.n_steps, descent.n_rows = counts
         self.guard.roll_back(number, schedule.rate)
