@@ -4,10 +4,13 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
@@ -16,6 +19,7 @@ from sklearn_ck import (
     KernelClassRegressor,
     NeuralTangentKernel,
     SkeletonNetRegressor,
+    TableEncoder,
     compare,
 )
 
@@ -98,3 +102,23 @@ def test_a_fitted_search_stands_for_its_best_estimator(search_is_last):
     before = model.fit(X, Y).predict(X)
     found, expected = (compare(m, X, Y, **SMALL).results["mean_test_loss"] for m in (model, best))
     assert found.tolist() == expected.tolist() and (model.predict(X) == before).all()
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table], ids=["pd", "pl", "pa"])
+def test_raw_frames_behind_the_encoder(frame, output):
+    """There are gaps and dates, and the last category is among the test rows only."""
+    if frame is pa.table:  # Before that release, cross_val_score does not take it.
+        pytest.importorskip("sklearn", minversion="1.7")
+    table = frame(
+        {
+            "size": [None, *X[1:, 0].tolist()],
+            "kind": ["a", "b", None] * 19 + ["new"] * 3,
+            "day": np.arange(60).astype("datetime64[D]").astype("datetime64[ms]"),
+        }
+    )
+    encoder = TableEncoder().set_output(transform=output)
+    models = [clone(NETWORK).set_params(width=8), KernelClassRegressor(norm_bound=2)]
+    result = compare(make_pipeline(encoder, NETWORK), table, Y, **SMALL)
+    by_hand = [cross_val_score(make_pipeline(encoder, m), table, Y, cv=SMALL["cv"]) for m in models]
+    assert result.results["mean_test_score"] == pytest.approx(np.ravel(by_hand))
