@@ -20,6 +20,7 @@ from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
 from .fitting import SkeletonNet, naming_validation
 from .training.batches import Examples
+from .training.mlp import explaining_mlp_names
 
 
 class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
@@ -141,6 +142,7 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
     _losses = CLASSIFICATION_LOSSES
     _mlp = MLPClassifier
 
+    @explaining_mlp_names
     def __init__(
         self,
         depth: int | None = None,

@@ -25,7 +25,7 @@ from .run_state import RunState
 from .training.batches import Examples
 from .training.descent import Descent
 from .training.diagnosis import at_a_glance, complaint, habitual_rate
-from .training.mlp import TRANSLATIONS, nearest_arguments
+from .training.mlp import nearest_arguments, refuse_mlp_names
 from .training.run import Run
 from .training.settings import Settings, require_limit
 from .training.supervision import SUPERVISOR
@@ -91,8 +91,8 @@ class SkeletonNet(FittedNet):
         estimator
             This estimator.
         """
-        for name in params.keys() & TRANSLATIONS.keys() - self.get_params(deep=False).keys():
-            raise ValueError(f"{name} is an MLP's argument: pass {TRANSLATIONS[name]}.")
+        own = self.get_params(deep=False)  # A subclass may have such a name.
+        refuse_mlp_names(self, params.keys() - own.keys(), ValueError)
         return super().set_params(**params)
 
     def _resumes(self, partial: bool) -> bool:

@@ -19,6 +19,7 @@ from ..skeleton.activation import Activation
 from ..skeleton.graph import Skeleton
 from .fitting import SkeletonNet, naming_validation
 from .training.batches import Examples
+from .training.mlp import explaining_mlp_names
 
 
 class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
@@ -66,6 +67,7 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
     _losses = REGRESSION_LOSSES
     _mlp = MLPRegressor
 
+    @explaining_mlp_names
     def __init__(
         self,
         depth: int | None = None,

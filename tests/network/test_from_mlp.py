@@ -99,3 +99,18 @@ def test_validation_rows_replace_the_split_and_pass_through_a_pipeline():
 def test_bad_validation_rows_are_refused(validation, cause):
     with pytest.raises(ValueError, match=cause):
         SkeletonNetClassifier().fit(X, Y, **validation)
+
+
+@pytest.mark.parametrize("kind", [SkeletonNetClassifier, SkeletonNetRegressor])
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("hidden_layer_sizes", "pass width.*from_mlp"), ("beta_1", "from_mlp")]
+)
+def test_an_mlps_argument_points_to_from_mlp(kind, name, remedy):
+    with pytest.raises(TypeError, match=f"{name} is an MLP's.*{remedy}"):
+        kind(**{name: 1})
+    with pytest.raises(ValueError, match=f"{name} is an MLP's.*{remedy}"):
+        kind().set_params(**{name: 1})
+    with pytest.raises(TypeError, match="unexpected keyword argument 'widht'"):
+        kind(widht=1)
+    with pytest.raises(ValueError, match=r"depth=\(8, 4\).*width=\(8, 4\).*from_mlp"):
+        kind((8, 4)).fit(X, Y)

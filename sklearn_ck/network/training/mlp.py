@@ -1,17 +1,22 @@
 """Translating the arguments of scikit-learn's MLPs, and the habits that come with them."""
 
-from typing import Any
+from collections.abc import Callable, Collection
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 from ..._base.checks import invalid, is_auto, is_sequence
 from ..._base.warn import warn
 from .optimisers import BETA_1, BETA_2, EPSILON
 
-#: What to pass in place of an MLP's argument.
-TRANSLATIONS = {
+Init = TypeVar("Init", bound=Callable[..., None])
+
+#: The arguments that only an MLP has, and what to pass in their place, if anything.
+_TRANSLATIONS = {
     "hidden_layer_sizes": "width",
     "learning_rate_init": "learning_rate, which is in the same units only under solver='adam'",
     "alpha": "weight_decay, which is alpha divided by the batch size, doubled for a regressor",
     "shuffle": "sampling",
+    **dict.fromkeys(["power_t", "nesterovs_momentum", "beta_1", "beta_2", "epsilon", "max_fun"]),
 }
 
 #: The MLPs' batch_size="auto", and their default learning_rate_init.
@@ -19,6 +24,27 @@ _BATCH_SIZE, _DEFAULT_RATE = 200, 1e-3
 
 _SAME = "activation", "max_iter", "early_stopping", "validation_fraction", "n_iter_no_change"
 _SAME_TOO = "warm_start", "verbose", "random_state"
+
+
+def refuse_mlp_names(model: Any, names: Collection[str], error: type[Exception]) -> None:
+    """Refuse an argument that only an MLP has, and say what stands for it."""
+    for name in filter(_TRANSLATIONS.__contains__, names):
+        remedy = f"pass {_TRANSLATIONS[name]}" if _TRANSLATIONS[name] else "leave it out"
+        raise error(
+            f"{name} is an MLP's argument: {remedy}. {type(model).__name__}.from_mlp(mlp) "
+            "translates all of an MLP's arguments."
+        )
+
+
+def explaining_mlp_names(init: Init) -> Init:
+    """Give a constructor's TypeError a remedy. Its signature stays as it is."""
+
+    @wraps(init)
+    def explained(self: Any, *args: Any, **kwargs: Any) -> None:
+        refuse_mlp_names(self, kwargs, TypeError)
+        init(self, *args, **kwargs)
+
+    return cast(Init, explained)
 
 
 def refuse_mlp_values(model: Any) -> None:
@@ -30,6 +56,8 @@ def refuse_mlp_values(model: Any) -> None:
     ):
         schedule = "constant" if rate == "constant" else "adaptive"
         raise invalid("learning_rate", rate, f"schedule={schedule!r}; this is a number or 'auto'")
+    if is_sequence(model.depth):  # An MLP's first argument is its layers' sizes.
+        raise invalid("depth", model.depth, f"width={model.depth!r} for sizes, or use from_mlp")
     if isinstance(model.solver, str) and model.solver == "lbfgs":
         raise invalid("solver", "lbfgs", "'sgd' or 'adam', or use ConjugateRidge on small tables")
 
