@@ -50,8 +50,10 @@ def compare(
     verbose: bool = False,
     kernel: str = "auto",
 ) -> Comparison:
-    """Cross-validate a network at several widths beside the best functions of its kernel.
+    """Cross-validate a network at several widths beside its infinite-width kernel.
 
+    The kernel's side is the model with the least training loss whose RKHS norm is at most a bound,
+    for several bounds: a small bound is strong regularisation.
     Both sides get the same folds, preprocessing, loss, class weights and target scaling.
 
     Parameters
@@ -61,16 +63,17 @@ def compare(
         fitted search, such as `GridSearchCV`, stands for its ``best_estimator_``. The model is
         cloned, and left as it is. If it has no `random_state`, one is drawn for all widths.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
-        The rows, or whatever the pipeline takes.
+        The samples, or whatever the pipeline takes: a raw frame, if it starts with `TableEncoder`.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The labels or targets.
     widths : sequence, optional
         Values of `width`, which may be np.inf. By default 16, 64 and 256, or a quarter of those
         with convolutions, and any width that the model names.
     norm_bounds : sequence of float, optional
-        Values of M. By default 1, 3, 10, ..., 1000.
+        The kernel models' bounds on the RKHS norm (the paper's M). By default 1, 3, 10, ..., 1000.
     cv : int, splitter or iterable, default=5
-        As in `cross_validate`. The folds are drawn once.
+        The number of folds, a splitter, or pairs of training and test indices. The folds are
+        drawn once, and a number gives stratified ones for a classifier.
     groups : array-like of shape (n_samples,), optional
         Passed to the splitter.
     scoring : str or callable, optional
@@ -88,7 +91,7 @@ def compare(
     Returns
     -------
     Comparison
-        Print it for a table, call its `plot` or `plot_training`, or read its `results`.
+        Print it for a table and a verdict, call `plot` or `plot_training`, or read `results`.
 
     Examples
     --------
@@ -154,8 +157,8 @@ def compare(
 def _warn_of_gaps(results: dict[str, Array]) -> None:
     if (unsolved := results["mean_gap"] > TOL).any():
         warn(
-            f"The balls of norm_bounds={results['norm_bound'][unsolved].tolist()} did not converge,"
-            " so their training loss is only an upper bound on the least, within "
+            f"The kernel models of norm_bounds={results['norm_bound'][unsolved].tolist()} did not "
+            "converge, so their training loss is only an upper bound on the least, within "
             f"{results['mean_gap'][unsolved].max():.2g}: pass smaller norm_bounds.",
             ConvergenceWarning,
         )

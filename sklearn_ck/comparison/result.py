@@ -18,6 +18,9 @@ METRICS = ("train_loss", "test_loss", "test_score", "fit_time", "gap", "matched_
 class Comparison(Versioned):
     """The result of `compare`. It prints as a table, and shows as one in a notebook.
 
+    Under the table stands a verdict: each network's difference from the kernel's best score, fold
+    by fold, with its standard error. The parameters are kept as attributes of the same names.
+
     Parameters
     ----------
     results : dict of ndarray
@@ -77,10 +80,10 @@ class Comparison(Versioned):
         return plot_comparison(self.results, self.loss, self.scoring, self.kernel, ax)
 
     def plot_training(self, ax: Any = None) -> Any:
-        """Draw each network's losses against the steps, with each ball's least loss as a level.
+        """Draw each network's losses against the steps, beside the kernel's.
 
-        This is the theorem: wider networks close in on the infinite one, which passes one ball
-        after another.
+        Each horizontal line is the lowest training loss that a kernel model of that norm can reach.
+        As a network gets wider, its curve approaches that of the infinitely wide network.
 
         Parameters
         ----------

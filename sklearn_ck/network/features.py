@@ -23,28 +23,48 @@ from .model.widths import layer_widths
 
 
 class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SkeletonModel):
-    """Random features of the conjugate kernel: R_x(W₀)/√r.
+    """Random features of the conjugate (NNGP) kernel: an untrained network's last hidden layer.
 
-    These are the last hidden layer of an untrained network. Their inner products approach
-    ``conjugate_kernel()`` at the rate 1/√r. With a pooled skeleton this is the fast way to use
-    that kernel on many images.
+    They are divided by √width, so that their inner products approach ``conjugate_kernel()`` at the
+    rate 1/√width. With a pooled skeleton this is the fast way to use that kernel on many images.
 
     Parameters
     ----------
-    depth, activation, bias_fraction, skeleton, embedding, length_scale
-        The architecture, as in `ConjugateKernel`.
+    depth : int, optional
+        The number of fully connected hidden layers. None is 2, or the length of `width` if that is
+        a sequence.
+    activation : str, Activation or sequence of them, default="relu"
+        One for all layers, or one per layer.
     width : int, sequence of int or "auto", default="auto"
-        As in `SkeletonNetClassifier`. The last layer's is the number of features, times the
-        positions if the skeleton ends in `flatten`.
+        The neurons of a layer, or the channels of a convolution: one number, or one per layer.
+        "auto" is 768 for a dense layer that reads only inputs, 64 for other dense layers, and 32
+        channels. The last layer's is the number of output features, times the positions if the
+        skeleton ends in `flatten`.
+    bias_fraction : float or sequence of float, default=0.0
+        The share of a neuron's initial input variance that comes from its bias, in [0, 1): one
+        number, or one per layer. A layer with 0 has no bias.
+    skeleton : Skeleton, optional
+        Any other architecture, such as a convolutional one, in place of `depth`.
+    embedding : {"lift", "stereographic", "normalize", "none", "raw"}, default="lift"
+        How a sample enters the network. "lift" appends a 1 and scales to unit length, "normalize"
+        only scales, and "stereographic" projects onto a sphere. "none" takes unit vectors, and
+        "raw" divides by the root of the number of features.
+    length_scale : float or array-like of shape (n_features,), default=1.0
+        The features are divided by it before the embedding.
     random_state : int or RandomState, optional
-        Draws W₀: the same as a network's of this architecture, width and `random_state`.
+        Draws the weights: those with which a network of the same arguments starts.
 
     Attributes
     ----------
     coefs_, intercepts_ : list of ndarray
-        The hidden layers' weights, laid out as in `SkeletonNetClassifier`.
+        An array per layer. A dense layer's `coefs_` have shape (inputs, width), and a shared
+        filter's (window · channels, width). Unshared filters have a first axis for the position.
     widths_ : tuple of int
         The width of each layer.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had column names that are all strings.
 
     Examples
     --------
@@ -80,7 +100,7 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows, of which only the number of features and the precision matter.
+            Samples, of which only the number of features and the precision matter.
         y : object, optional
             Ignored.
 
@@ -107,12 +127,12 @@ class SkeletonFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Skelet
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
 
         Returns
         -------
         ndarray of shape (n_samples, n_features_out)
-            In float32 if the rows were at `fit`. The rows go through the network in small blocks.
+            In float32 if `X` was at `fit`. The samples go through the network in small blocks.
         """
         rows = self._checked(X)
         features = self._outputs(rows, Parameters(self.coefs_, self.intercepts_), predict=False)

@@ -23,37 +23,132 @@ from .training.mlp import explaining_mlp_names
 
 
 class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
-    """The network of a skeleton (Definition 2), trained by plain SGD (Algorithm 1).
+    """A neural network regressor that can be compared with its infinite-width kernel.
 
-    It takes the data that `MLPRegressor` takes, and wants a scaler in front as that does; for the
-    arguments, see `from_mlp`.
+    It takes the data that `MLPRegressor` takes, and wants a scaler in front as that does. Its
+    arguments differ: `from_mlp` translates an MLP's. By default it is trained by plain SGD, and the
+    wider it is, the more it behaves like a model of ``conjugate_kernel()``, also called the NNGP
+    kernel. `fit` warns if it ends far worse than that kernel would do.
 
     Parameters
     ----------
-    depth, activation, bias_fraction, skeleton, embedding, length_scale
-        The architecture, as in `ConjugateKernel`. The activation cannot be "step".
+    depth : int, optional
+        The number of fully connected hidden layers. None is 2, or the length of `width` if that is
+        a sequence.
+    activation : str, Activation or sequence of them, default="relu"
+        One for all layers, or one per layer. It cannot be "step".
+    width : int, sequence of int, np.inf or "auto", default="auto"
+        The neurons of a layer, or the channels of a convolution (the paper's r): one number, or one
+        per layer. "auto" is 768 for a dense layer that reads only inputs, 64 for other dense
+        layers, and 32 channels. np.inf trains the infinitely wide network on the same batches; an
+        epoch then costs a Gram matrix.
+    bias_fraction : float or sequence of float, default=0.0
+        The share of a neuron's initial input variance that comes from its bias, in [0, 1): one
+        number, or one per layer. A layer with 0 has no bias.
+    skeleton : Skeleton, optional
+        Any other architecture, such as a convolutional one, in place of `depth`.
+    embedding : {"lift", "stereographic", "normalize", "none", "raw"}, default="lift"
+        How a sample enters the network. "lift" appends a 1 and scales to unit length, "normalize"
+        only scales, and "stereographic" projects onto a sphere. "none" takes unit vectors, and
+        "raw" divides by the root of the number of features.
+    length_scale : float or array-like of shape (n_features,), default=1.0
+        The features are divided by it before the embedding.
     loss : {"squared_error", "absolute_error"}, default="squared_error"
         Summed over the outputs. The squared error has no factor ½.
+    learning_rate : float or "auto", default="auto"
+        Under "sgd" and the paper's parametrization, a weight moves by this (the paper's η′) over
+        the largest width, times the gradient of the batch's mean loss. So good values are near 1,
+        not 1e-3. Under "adam" it is in Adam's usual units. "auto" chooses one for either.
+    schedule : {"auto", "constant", "adaptive"}, default="auto"
+        "constant" keeps the rate, and divergence is an error. "adaptive" halves it when the loss
+        stalls, and when it blows up, after going back to the best epoch. "auto" is constant with a
+        numeric rate or `n_steps`, and otherwise adaptive.
+    batch_size : int or "auto", default=32
+        An epoch is cut into near-equal batches of at most so many samples. "auto" is 32.
+    max_iter : int, default=500
+        The most epochs. It warns if they run out.
+    n_steps : int, optional
+        If given, `fit` takes exactly so many steps, with no other stopping rule.
+    zero_prediction_layer : bool, default=True
+        Whether the output layer's weights start at zero, or at random.
+    sampling : {"shuffle", "iid", "sequential"}, default="shuffle"
+        A new order each epoch, draws with replacement, or the order given.
+    train : {"all", "last_layer"}, default="all"
+        "last_layer" keeps the hidden weights as they were drawn, which makes the problem convex.
+    iterate : {"last", "average", "best"}, default="last"
+        The weights that `fit` keeps: the last, the mean over all steps, or those with the least
+        training loss at the end of an epoch.
+    norm_penalty : float, default=0.0
+        Adds to the mean loss this multiple of the last layer's width times the sum of the squared
+        output weights, which is about the function's squared RKHS norm.
+    early_stopping : bool, default=False
+        Whether to hold samples out, and stop when neither their loss nor their R² improves.
+        It keeps the epoch with the least validation loss.
+    validation_fraction : float, default=0.1
+        The share of the samples held out.
+    n_iter_no_change : int, default=5
+        Training stops after this many epochs without progress; under "adaptive", only once stalls
+        have halved the rate four times. Early stopping does not wait for the halvings, but for at
+        least 50 steps per such epoch, unless the training loss has converged.
+    tol : float, default=1e-4
+        The least fall in the loss, or rise in the validation score, that is progress. "adaptive"
+        also asks each epoch for a share of the loss, at most 1000·tol and at most a tenth.
     normalize_y : bool, default=True
         Whether to centre and scale the targets for training, and undo that in `predict`.
         `partial_fit` keeps running statistics.
-    width, learning_rate, schedule, batch_size, max_iter, n_steps, zero_prediction_layer
-        As in `SkeletonNetClassifier`.
-    sampling, train, iterate, norm_penalty, early_stopping, validation_fraction
-        As in `SkeletonNetClassifier`.
-    n_iter_no_change, tol, warm_start, verbose, random_state
-        As in `SkeletonNetClassifier`, but `tol` is 1e-4: a small loss still matters here.
-    parametrization, solver, momentum, weight_decay
-        As in `SkeletonNetClassifier`.
+    warm_start : bool, default=False
+        Whether `fit` continues from the fitted weights, with a fresh rate and stopping state.
+    verbose : bool, default=False
+        Whether to show a progress bar with the loss.
+    random_state : int or RandomState, optional
+        Draws the initial weights, the batches and the validation samples.
+    parametrization : {"auto", "paper", "tangent", "mean_field"}, default="auto"
+        How SGD's step is shared among the layers. A wide network follows the conjugate kernel
+        under "paper", can follow the tangent kernel under "tangent", and learns features under
+        "mean_field". "auto" is "paper", but "mean_field" if the rate, the width and the steps are
+        all automatic and there are more features than the first layer has neurons.
+    solver : {"sgd", "adam"}, default="sgd"
+        Plain stochastic gradient descent (the paper's Algorithm 1), or Adam.
+    momentum : float, default=0.0
+        For "sgd", the share of the last step that each step adds, in [0, 1).
+    weight_decay : float, default=0.0
+        Adds half this multiple of every weight's square to the mean loss. Biases are free.
 
     Attributes
     ----------
-    coefs_, intercepts_, widths_, n_outputs_, n_iter_, n_steps_, t_, learning_rate_
-        As in `SkeletonNetClassifier`.
-    X_fit_, dual_coef_, parametrization_, validation_loss_curve_
-        As in `SkeletonNetClassifier`.
-    loss_curve_, loss_, best_loss_, validation_scores_, best_validation_score_
-        Likewise. Losses are on the scaled targets, and validation scores are R².
+    coefs_, intercepts_ : list of ndarray
+        An array per hidden layer, and then the output layer's. A dense layer is
+        ``σ(a @ coefs_[l] + intercepts_[l])``, where ``a`` joins its predecessors in their order.
+        A shared filter has shape (window · channels, width), channels last; unshared filters and
+        their intercepts have a first axis for the position. Without a bias the intercepts are zero.
+    X_fit_, dual_coef_ : {ndarray, sparse matrix}, ndarray
+        In their place at infinite width: the outputs are the sum of ``dual_coef_[i]`` times
+        ``conjugate_kernel()`` with ``X_fit_[i]``.
+    widths_ : tuple of int
+        The width of each layer.
+    parametrization_ : str
+        The parametrization that was used.
+    n_outputs_ : int
+        The number of output neurons.
+    loss_curve_ : list of float
+        For each epoch so far, the mean loss of its batches, with the penalty. Losses are on
+        the scaled targets.
+    loss_, best_loss_ : float
+        The last of those, and the least since the last `fit` began.
+    validation_scores_, validation_loss_curve_ : list of float or None
+        Each epoch's R² and mean loss on `X_val`, or on the samples that were held out.
+    best_validation_score_ : float or None
+        The score of the epoch that early stopping kept. Without early stopping, the highest.
+    n_iter_ : int
+        The epochs of the last call.
+    n_steps_, t_ : int
+        The updates made and the samples seen, in all.
+    learning_rate_ : float
+        The rate when training ended.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had column names that are all strings.
 
     Examples
     --------
@@ -148,14 +243,14 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows. Training is in float32 if they are.
+            The samples. Training is in float32 if they are.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight in the mean loss.
+            Each sample's weight in the mean loss.
         X_val, y_val, sample_weight_val : array-like, optional
-            Validation rows, with their targets and weights. They are scored after each epoch, and
-            replace the split of `early_stopping`.
+            Validation samples, with their targets and weights. They are scored after each epoch,
+            and replace the split of `early_stopping`.
 
         Returns
         -------
@@ -169,18 +264,18 @@ class SkeletonNetRegressor(ScoreRegressor, SkeletonNet):
     def partial_fit(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> SkeletonNetRegressor:
-        """Take one pass of SGD over these rows, from the weights so far.
+        """Take one pass of SGD over these samples, from the weights so far.
 
         It keeps the last weights, and ignores `max_iter`, `n_steps` and `early_stopping`.
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows. Training is in float32 if they are.
+            The samples. Training is in float32 if they are.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
         sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight in the mean loss.
+            Each sample's weight in the mean loss.
 
         Returns
         -------

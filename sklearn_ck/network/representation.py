@@ -37,33 +37,36 @@ class FittedNet(SkeletonModel):
 
     @available_if(_has_neurons)
     def representation(self, X: MatrixLike, at: str = "trained") -> Array:
-        """Return R_x(W), the values of the last hidden layer.
+        """Return the values of the last hidden layer: the paper's R_x(W).
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
+            The samples.
         at : {"trained", "init"}, default="trained"
             Which weights to use.
 
         Returns
         -------
-        ndarray of shape (n_samples, r)
-            On spheres, a row's squared norm is about r. `flatten` gives r columns a position.
+        ndarray of shape (n_samples, width)
+            `flatten` gives so many columns for each position. Without pools, zero padding or the
+            "raw" embedding, their mean square starts near 1.
         """
         return self._outputs(self._checked(X), self._parameters(at), predict=False)
 
     def empirical_kernel(
         self, X: MatrixLike, Y: MatrixLike | None = None, at: str = "trained"
     ) -> Array:
-        """Return ⟨R_x, R_y⟩/r, which at W₀ approaches ``conjugate_kernel()`` as the width grows.
+        """Return the inner products of the last hidden layer's values, over its width.
+
+        At the initial weights this approaches ``conjugate_kernel()`` as the width grows.
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n, n_features)
-            The left rows.
+            The left samples.
         Y : {array-like, sparse matrix} of shape (m, n_features), optional
-            The right rows; `X` if not given.
+            The right samples; `X` if not given.
         at : {"trained", "init"}, default="trained"
             Which weights to use.
 
@@ -93,9 +96,9 @@ class FittedNet(SkeletonModel):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n, n_features)
-            The left rows.
+            The left samples.
         Y : {array-like, sparse matrix} of shape (m, n_features), optional
-            The right rows; `X` if not given.
+            The right samples; `X` if not given.
         at : {"trained", "init"}, default="trained"
             Which weights to use.
 

@@ -10,7 +10,7 @@ from .._base.values import as_array, as_numbers
 
 
 def margin_loss(y: ArrayLike, scores: ArrayLike, margin: float = 1.0) -> float:
-    """Return the mean of ℓ^γ: the share of rows whose class leads by no more than the margin.
+    """Return the mean of ℓ^γ: the share of samples whose class leads by no more than the margin.
 
     Parameters
     ----------

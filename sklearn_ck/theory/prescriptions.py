@@ -62,7 +62,7 @@ def prescription(
     delta : float, default=0.1
         δ, the probability of failure.
     n_features : int
-        The length of a row.
+        The number of features.
     n_classes : int, optional
         k. By default a fitted network's, and otherwise one output. Theorem 3 needs it.
     constant : float, default=1.0

@@ -66,7 +66,7 @@ def dynamics(
     kernel : Kernel
         K: any scikit-learn kernel object.
     X : {array-like, sparse matrix} of shape (n, n_features)
-        The training rows.
+        The training samples.
     y : array-like of shape (n,) or (n, n_outputs)
         Their targets, which are neither centred nor scaled.
     X_test : {array-like, sparse matrix} of shape (n_test, n_features)
