@@ -15,5 +15,5 @@ numpydoc_show_class_members = False
 # These names differ from a function's in case alone, which some file systems ignore.
 autosummary_filename_map = {
     f"sklearn_ck.theory.{name}": f"sklearn_ck.theory.{name}-record"
-    for name in ("Complexity", "Prescription")
+    for name in ("Complexity", "Dynamics", "Prescription", "Spectrum")
 }
