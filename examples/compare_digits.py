@@ -1,7 +1,7 @@
-"""The main job: the theorem on digits, beside two baselines.
+"""Networks of growing width on digits, beside their kernel and other models.
 
 All widths take the same steps on the same batches. The wider a network, the closer it stays to the
-infinite one, which passes the kernel's balls of growing norm one after another.
+infinitely wide one, which in time fits the data as well as kernel models of ever larger norm.
 
 This file stands alone, so it runs wherever the package is installed.
 """
@@ -23,7 +23,7 @@ from sklearn_ck import SkeletonNetClassifier, compare
 
 
 class KernelRidgeOnClasses(ClassifierMixin, BaseEstimator):
-    """KernelRidge on one-hot rows."""
+    """KernelRidge on one-hot targets."""
 
     def __init__(self, kernel):
         self.kernel = kernel
