@@ -149,7 +149,7 @@ class SkeletonNetClassifier(ProbabilityClassifier, SkeletonNet):
         The rate when training ended.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had column names that are all strings.
 
     Examples
