@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from tqdm.auto import tqdm
 
@@ -22,12 +21,12 @@ from .._base.types import Array, MatrixLike
 from .._base.values import as_numbers, require_values
 from .._base.warn import warn
 from ..kernel_class.estimators import TOL, check_bound
-from ..network.fitting import SkeletonNet
 from ..network.model.widths import layer_widths
 from ..network.training.settings import Settings, require_limit
 from ..skeleton.architecture import Architecture
 from .curves import stack
 from .folds import Study, prepare
+from .models import check_model, choose_kernel, seeded
 from .pipelines import last_step
 from .result import Comparison, summarise
 from .sides import run_kernel, run_network
@@ -38,7 +37,7 @@ _NORM_BOUNDS = (1, 3, 10, 30, 100, 300, 1000)
 
 
 def compare(
-    model: SkeletonNet | Pipeline,
+    model: BaseEstimator,
     X: MatrixLike,
     y: ArrayLike,
     *,
@@ -49,26 +48,32 @@ def compare(
     scoring: str | Callable[..., float] | None = None,
     n_jobs: int | None = None,
     verbose: bool = False,
+    kernel: str = "auto",
 ) -> Comparison:
-    """Cross-validate a network at several widths beside the best functions of its kernel.
+    """Cross-validate a network at several widths beside its infinite-width kernel.
 
+    The kernel's side is the model with the least training loss whose RKHS norm is at most a bound,
+    for several bounds: a small bound is strong regularisation.
     Both sides get the same folds, preprocessing, loss, class weights and target scaling.
 
     Parameters
     ----------
-    model : SkeletonNetClassifier, SkeletonNetRegressor, or a Pipeline that ends in one
-        It is cloned, never fitted.
+    model : estimator
+        A `SkeletonNetClassifier` or `SkeletonNetRegressor`, or a Pipeline that ends in one. A
+        fitted search, such as `GridSearchCV`, stands for its ``best_estimator_``. The model is
+        cloned, and left as it is. If it has no `random_state`, one is drawn for all widths.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
-        The rows, or whatever the pipeline takes.
+        The samples, or whatever the pipeline takes: a raw frame, if it starts with `TableEncoder`.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The labels or targets.
     widths : sequence, optional
         Values of `width`, which may be np.inf. By default 16, 64 and 256, or a quarter of those
         with convolutions, and any width that the model names.
     norm_bounds : sequence of float, optional
-        Values of M. By default 1, 3, 10, ..., 1000.
+        The kernel models' bounds on the RKHS norm (the paper's M). By default 1, 3, 10, ..., 1000.
     cv : int, splitter or iterable, default=5
-        As in `cross_validate`. The folds are drawn once.
+        The number of folds, a splitter, or pairs of training and test indices. The folds are
+        drawn once, and a number gives stratified ones for a classifier.
     groups : array-like of shape (n_samples,), optional
         Passed to the splitter.
     scoring : str or callable, optional
@@ -77,11 +82,16 @@ def compare(
         The joblib workers.
     verbose : bool, default=False
         Whether to show a progress bar.
+    kernel : {"auto", "conjugate", "tangent"}, default="auto"
+        The conjugate (NNGP) kernel of the network's architecture, or its neural tangent kernel.
+        "auto" is the one that a wide network follows: the tangent kernel if all layers are trained
+        with ``parametrization="tangent"`` and ``zero_prediction_layer=False``, and otherwise the
+        conjugate kernel.
 
     Returns
     -------
     Comparison
-        Print it for a table, call its `plot` or `plot_training`, or read its `results`.
+        Print it for a table and a verdict, call `plot` or `plot_training`, or read `results`.
 
     Examples
     --------
@@ -92,10 +102,8 @@ def compare(
     >>> result.results["model"].tolist()
     ['network', 'kernel_class', 'kernel_class']
     """
+    model = check_model(model)
     network = last_step(model)
-    if not isinstance(network, SkeletonNet):
-        wanted = "a SkeletonNetClassifier or SkeletonNetRegressor, or a Pipeline that ends in one"
-        raise invalid("model", network, wanted)
     architecture = Architecture.of(network)
     settings, widths = Settings.of(network), _widths(widths, network.width, architecture)
     for width in filter(is_sequence, widths):
@@ -105,6 +113,7 @@ def compare(
     resolved = [layer_widths(architecture, width) for width in widths]
     if any(math.inf in each for each in resolved):
         require_limit(settings)
+    kernel_name, chosen = choose_kernel(kernel, network)
     given = _listed("norm_bounds", norm_bounds, _NORM_BOUNDS)
     bounds = [check_bound("norm_bounds", bound) for bound in given]
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
@@ -118,7 +127,7 @@ def compare(
     splits = list(check_cv(cv, values, classifier=is_classifier(network)).split(X, values, groups))
     if not splits:
         raise invalid("cv", cv, "a splitter that gives at least one fold")
-    study = Study(model, X, y, scorer, min(Workers(n_jobs).local, len(splits)))
+    study = Study(seeded(model), chosen, X, y, scorer, min(Workers(n_jobs).local, len(splits)))
 
     total = len(splits) * (len(widths) + 2)
     bar = tqdm(total=total, desc="compare", disable=not check_verbose(verbose))
@@ -142,14 +151,14 @@ def compare(
     _warn_of_gaps(results)
     labelled = zip(results["label"].tolist(), runs, strict=False)
     curves = {label: stack([fit.curve for fit in fits[part]]) for label, part in labelled}
-    return Comparison(results, settings.loss, score_name, curves=curves)
+    return Comparison(results, settings.loss, score_name, curves=curves, kernel=kernel_name)
 
 
 def _warn_of_gaps(results: dict[str, Array]) -> None:
     if (unsolved := results["mean_gap"] > TOL).any():
         warn(
-            f"The balls of norm_bounds={results['norm_bound'][unsolved].tolist()} did not converge,"
-            " so their training loss is only an upper bound on the least, within "
+            f"The kernel models of norm_bounds={results['norm_bound'][unsolved].tolist()} did not "
+            "converge, so their training loss is only an upper bound on the least, within "
             f"{results['mean_gap'][unsolved].max():.2g}: pass smaller norm_bounds.",
             ConvergenceWarning,
         )

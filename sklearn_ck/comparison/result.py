@@ -8,14 +8,18 @@ import numpy as np
 
 from .._base.state import State, Versioned
 from .._base.types import Array
-from .plots import Results, plot_comparison, plot_training
+from .plots import plot_comparison, plot_training
 from .tables import as_html, as_text
+from .verdict import Results, fold_scores, verdict
 
 METRICS = ("train_loss", "test_loss", "test_score", "fit_time", "gap", "matched_norm")
 
 
 class Comparison(Versioned):
     """The result of `compare`. It prints as a table, and shows as one in a notebook.
+
+    Under the table stands a verdict: each network's difference from the kernel's best score, fold
+    by fold, with its standard error. The parameters are kept as attributes of the same names.
 
     Parameters
     ----------
@@ -32,6 +36,8 @@ class Comparison(Versioned):
         For each network's label, a dict of "steps", and of "train_loss" and "test_loss" in shape
         (folds, len(steps)). A fold's last number is that of the weights it kept, at the first of
         the steps that is not before its end. NaN follows.
+    kernel : {"conjugate", "tangent"}, default="conjugate"
+        The name of the kernel.
 
     Examples
     --------
@@ -43,6 +49,9 @@ class Comparison(Versioned):
     array([ True,  True])
     """
 
+    # Pickles from before there was a choice hold no name.
+    kernel = "conjugate"
+
     def __init__(
         self,
         results: Results,
@@ -50,9 +59,10 @@ class Comparison(Versioned):
         scoring: str,
         *,
         curves: dict[str, Results] | None = None,
+        kernel: str = "conjugate",
     ) -> None:
         self.results, self.loss, self.scoring = _labelled(results), loss, scoring
-        self.curves = curves or {}
+        self.curves, self.kernel = curves or {}, kernel
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the losses against the norm, and the test score against the width.
@@ -67,13 +77,13 @@ class Comparison(Versioned):
         ndarray of two Axes
             The two panels.
         """
-        return plot_comparison(self.results, self.loss, self.scoring, ax)
+        return plot_comparison(self.results, self.loss, self.scoring, self.kernel, ax)
 
     def plot_training(self, ax: Any = None) -> Any:
-        """Draw each network's losses against the steps, with each ball's least loss as a level.
+        """Draw each network's losses against the steps, beside the kernel's.
 
-        This is the theorem: wider networks close in on the infinite one, which passes one ball
-        after another.
+        Each horizontal line is the lowest training loss that a kernel model of that norm can reach.
+        As a network gets wider, its curve approaches that of the infinitely wide network.
 
         Parameters
         ----------
@@ -87,20 +97,23 @@ class Comparison(Versioned):
         """
         if not self.curves:
             raise ValueError("This Comparison holds no curves: run compare again.")
-        return plot_training(self.results, self.curves, self.loss, ax)
+        return plot_training(self.results, self.curves, self.loss, self.kernel, ax)
 
     def __repr__(self) -> str:
-        return as_text(self._cells(), self._caption())
+        return as_text(self._cells(), self._paragraphs())
 
     def _repr_html_(self) -> str:
-        return as_html(self._cells(), self._caption())
+        return as_html(self._cells(), self._paragraphs())
 
-    def _caption(self) -> str:
-        n_folds = sum(key.startswith("split") for key in self.results) // len(METRICS)
-        return (
-            f"Means over {n_folds} folds, under {self.loss}. A kernel class's norm is its bound;\n"
-            "a network's (~) is that of the smallest ball with as low a training loss."
-        )
+    def _paragraphs(self) -> list[list[str]]:
+        n_folds = fold_scores(self.results).shape[1]
+        key = [
+            f"Means over {n_folds} fold{'s' * (n_folds > 1)}; +- is the standard deviation. "
+            f"The loss is {self.loss}.",
+            "A kernel row is the best fit in the kernel class: the functions up to that RKHS norm.",
+            "A network's norm (~) is the one at which the kernel reaches its training loss.",
+        ]
+        return [key, verdict(self.results, self.scoring, self.kernel)]
 
     def _cells(self) -> list[list[str]]:
         cells = [["model", "width", "norm", "train loss", "test loss", self.scoring, "fit time"]]
@@ -109,7 +122,7 @@ class Comparison(Versioned):
             network = row["model"] == "network"
             cells.append(
                 [
-                    "network" if network else "kernel class",
+                    "network" if network else f"{self.kernel} kernel",
                     row["label"].removeprefix("width ") if network else "inf",
                     f"~{row['mean_matched_norm']:.4g}" if network else f"{row['norm_bound']:g}",
                     f"{row['mean_train_loss']:.4f}",
