@@ -98,7 +98,7 @@ class Numbers(Versioned):
         return np.where(np.isnan(column)[:, None], 0, ramps)
 
     def _tameness(self, column: Array) -> Array:
-        """Return 1 among the tame values that were seen, falling to 0 at the wild ones, and in gaps."""
+        """Return 1 among the tame values that were seen, falling to 0 at wild ones and in gaps."""
         points = [self.tame[0], *self.seen, self.tame[1]]
         shares = np.interp(column, points, [0, 1, 1, 0])
         return np.where(np.isnan(column), 0, np.maximum(shares, column == column.clip(*self.seen)))

@@ -30,10 +30,7 @@ def adam(gradient: Callable[[Array, int], Array], start: Array, n_steps: int, ra
         slope = gradient(point, step - 1)
         mean, square = 0.8 * mean + 0.2 * slope, 0.98 * square + 0.02 * slope**2
         size = np.sqrt(square / (1 - 0.98**step)) + 1e-8
-        point = np.clip(
-            point - rate * min(1, 1.5 * (1.05 - step / n_steps)) * mean / (1 - 0.8**step) / size,
-            -REACH,
-            REACH,
-        )
+        fading = min(1.5 * (1.05 - step / n_steps), 1)
+        point = np.clip(point - rate * fading * mean / (1 - 0.8**step) / size, -REACH, REACH)
         path.append(point)
     return np.mean(path[2 * n_steps // 3 :], axis=0)
