@@ -13,7 +13,7 @@ PACKAGE = Path(sklearn_ck.__file__).parent
 
 #: From the bottom up. A part may import those before it.
 PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "table", "tuning", "ridge"]
-PARTS += ["kernel_class", "network", "theory", "comparison"]
+PARTS += ["kernel_class", "process", "network", "theory", "comparison"]
 DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm", "narwhals"}
 #: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.
 OPTIONAL = {"kernel": {"numba"}, "comparison": {"matplotlib"}, "_base": {"distributed"}}

@@ -1,0 +1,1 @@
+"""The infinite network as a Gaussian process on tables."""

@@ -1,0 +1,86 @@
+"""The variables that a fit learns, their prior, and the kernel and the noise that they stand for.
+
+log w_g and log v_g are each a start, plus a common term, one for all steps, one for the group's
+column, and its own. A column's term is the same for both, so one term can switch a column off.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from .._base.state import Versioned
+from .._base.types import Array
+from ..skeleton.activation import Activation
+from ..tuning import priors
+from .kernel import TableKernel
+from .rows import Groups, Rows
+
+#: The start: steps beside a line, v beside w, and the noise beside the network's variance.
+_STEPS, _ADDITIVE, _NOISE = -1.5, -3.0, -3.5
+
+#: The scales of the priors on the shared terms, and on those of a column or a group.
+_SHARED, _OWN = 3.0, 0.6
+
+#: The shared terms: the noise, m, and for w and v the common one and that of steps.
+_N_SHARED = 6
+
+
+@dataclass(frozen=True)
+class Space(Versioned):
+    """The hyperparameters of one table. All zeros is the start, where the mean S_xx is 1."""
+
+    depth: int
+    activation: Activation
+    groups: Groups
+    n_columns: int
+    #: log w at the start.
+    start: Array
+
+    @classmethod
+    def of(
+        cls, depth: int, activation: Activation, groups: Groups, n_columns: int, rows: Rows
+    ) -> Space:
+        """Return that of the encoded `rows`."""
+        logs = _STEPS * (groups.names == "steps")
+        total = rows.squares.mean(axis=0) @ np.exp(logs)
+        return cls(depth, activation, groups, n_columns, logs - np.log(total or 1))
+
+    def zeros(self) -> Array:
+        """Return the start."""
+        return np.zeros(_N_SHARED + self.n_columns + 2 * len(self.start))
+
+    def carried(self, other: Space, variables: Array) -> Array:
+        """Return another fit's `variables` for the same columns. A new group is at its start."""
+        result, first = self.zeros(), _N_SHARED + self.n_columns
+        own = dict(zip(other.groups.keys, variables[first:].reshape(2, -1).T, strict=True))
+        result[:first] = variables[:first]
+        result[first:] = np.transpose([own.get(key, (0, 0)) for key in self.groups.keys]).ravel()
+        return result
+
+    def kernel(self, variables: Array) -> TableKernel:
+        """Return the kernel."""
+        shared, columns, own = np.split(variables, [_N_SHARED, _N_SHARED + self.n_columns])
+        logs = self.start + columns[self.groups.columns] + own.reshape(2, -1) + [[0], [_ADDITIVE]]
+        logs += shared[2:4, None] + shared[4:, None] * (self.groups.names == "steps")
+        return TableKernel(self.depth, self.activation, np.exp(logs), float(expit(shared[1])))
+
+    def noise(self, variables: Array) -> float:
+        """Return the variance of an event of weight 1."""
+        return float(np.exp(_NOISE + variables[0]))
+
+    def pull(self, variables: Array, by_kernel: Array, by_log_noise: float) -> Array:
+        """Return the gradient by the variables, from those by the kernel's and the noise's."""
+        by_log, m = by_kernel[:-1].reshape(2, -1), expit(variables[1])
+        by_column = np.bincount(self.groups.columns, by_log.sum(axis=0), self.n_columns)
+        shared = [by_log_noise, by_kernel[-1] * m * (1 - m)]
+        by_steps = by_log @ (self.groups.names == "steps")
+        return np.r_[shared, by_log.sum(axis=1), by_steps, by_column, by_log.ravel()]
+
+    def prior(self, variables: Array) -> tuple[float, Array]:
+        """Return the negated log density, and its gradient."""
+        shared, by_shared = priors.normal(variables[:_N_SHARED], _SHARED)
+        own, by_own = priors.student(variables[_N_SHARED:], _OWN)
+        return shared + own, np.r_[by_shared, by_own]

@@ -1,0 +1,91 @@
+"""A table's rows as the kernel reads them, with at most three numbers for each feature.
+
+A *line* is a group of one feature x, with S = x·y. Steps and levels are *marks*: with u a rank or a
+level's code, and D = min(|u − u′|, 1),
+
+    S = c + c′ − D,        where c = E D(u, U) − E D(U, U′)/2 over the training rows U and U′.
+
+That is the inner product of centred one-hot levels, or of infinitely many centred steps, without a
+column for any of them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._base.state import Versioned
+from .._base.types import Array
+from ..table.schema import Feature
+
+
+@dataclass(frozen=True)
+class Rows(Versioned):
+    """A row for each sample, and a column for each group: the lines first, and then the marks."""
+
+    lines: Array
+    marks: Array
+    centres: Array
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, part: Array | slice) -> Rows:
+        return Rows(self.lines[part], self.marks[part], self.centres[part])
+
+    @staticmethod
+    def stack(first: Rows, second: Rows) -> Rows:
+        """Return one above the other."""
+        return Rows(
+            *(
+                np.vstack(pair)
+                for pair in zip(vars(first).values(), vars(second).values(), strict=True)
+            )
+        )
+
+    @property
+    def squares(self) -> Array:
+        """Each group's S of each row with itself."""
+        return np.hstack([np.square(self.lines), 2 * self.centres])
+
+
+class Groups(Versioned):
+    """The groups of a table's `features`."""
+
+    def __init__(self, features: list[Feature]) -> None:
+        self.features = features
+        named = [(f, g) for f in features for g in (f.numbers.groups if f.numbers else ["levels"])]
+        self._lines = [(f, group) for f, group in named if group in ("line", "flag")]
+        self._marks = [(f, group) for f, group in named if group in ("steps", "levels")]
+        #: Each one's name and input column, and what tells it from the others.
+        self.keys = [(f.column, f.part, group) for f, group in self._lines + self._marks]
+        self.names = np.array([group for _, group in self._lines + self._marks], dtype=str)
+        self.columns = np.array([f.column for f, _ in self._lines + self._marks], dtype=int)
+
+    def rows(self, values: Array) -> Rows:
+        """Encode a table's values."""
+        lines = np.empty((len(values), len(self._lines)))
+        for j, (feature, group) in enumerate(self._lines):
+            lines[:, j] = getattr(feature.numbers, group)(feature.take(values))
+        marks, centres = np.empty((2, len(values), len(self._marks)))
+        for j, ((feature, _), centre) in enumerate(zip(self._marks, self._centres, strict=True)):
+            u = feature.take(values)
+            marks[:, j] = u = feature.numbers.rank(u) if feature.numbers else u
+            centres[:, j] = np.interp(u, *centre)
+        return Rows(lines, marks, centres)
+
+    @cached_property
+    def _centres(self) -> list[tuple[Array, Array]]:
+        """For each mark, c at the points between which it is linear."""
+        result = []
+        for feature, _ in self._marks:
+            if feature.numbers:
+                points, shares = feature.numbers.ranks, feature.numbers.shares
+                means = np.abs(points[:, None] - points) @ shares
+            else:  # The first point stands for every level that was never seen.
+                shares = np.append(0.0, np.asarray(feature.shares))
+                points, means = np.arange(-1.0, len(shares) - 1), 1 - shares
+            result.append((points, means - shares @ means / 2))
+        return result
