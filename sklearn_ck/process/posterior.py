@@ -1,0 +1,117 @@
+"""A fitted process: its mean, and the covariance that is left.
+
+For a row x in a block with the factor L, let t = L⁻¹·(K − Q)(block, x) and g = v(x) − VᵀL⁻ᵀt. The
+covariance of two rows is gᵀM⁻¹g′, plus (K − Q)(x, x′) − tᵀt′ if they share the block. A row that
+lies between blocks takes the mean of their means, of their g, and of that second term.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from .._base.memory import require_gram_result, slices
+from .._base.state import State, Versioned
+from .._base.types import Array
+from .blocks import Atlas
+from .kernel import Prepared, TableKernel
+from .rows import Rows
+from .solver import Block, Landmarks
+
+
+@dataclass(frozen=True)
+class Posterior(Versioned):
+    """The rows are sorted by block. For the arrays, see `Solution`."""
+
+    kernel: TableKernel
+    landmarks: Rows
+    #: None if there is one block.
+    atlas: Atlas | None
+    #: The encoded training rows, which of them has each position, and where the blocks start.
+    rows: Rows
+    order: Array
+    bounds: Array
+    noise: Array
+    coef: Array
+    landmark_coef: Array
+    mixer: Array
+
+    def expansions(self, X: Rows) -> Iterator[tuple[Array, Array, Prepared, Array]]:
+        """Yield some rows' indices and shares, and the centres and coefficients of their mean."""
+        for b, members, shares in self._members(X):
+            yield members, shares, *(self._expansion(b) if self.atlas else self._only_expansion)
+
+    def mean(self, X: Rows) -> Array:
+        """Return a column for each output."""
+        result = np.zeros((len(X), self.coef.shape[1]))
+        for members, shares, centres, coef in self.expansions(X):
+            result[members] += shares[:, None] * self.kernel.matmul(X[members], centres, coef)
+        return result
+
+    def variance(self, X: Rows) -> Array:
+        """Return that of each row."""
+        parts = slices(len(X), 2**24 // (len(self.landmarks) + 1))
+        return np.concatenate([self._variance(X[part]) for part in parts])
+
+    def _variance(self, X: Rows) -> Array:
+        result, shared = np.zeros(len(X)), np.zeros((len(self.landmarks), len(X)))
+        for members, shares, v, t, g in self._halves(X):
+            left = self.kernel.diag(X[members]) - _squares(v) - _squares(t)
+            result[members] += shares * np.maximum(left, 0)
+            shared[:, members] += shares * g
+        return result + _squares(shared)
+
+    def covariance(self, X: Rows) -> Array:
+        """Return that of each pair of rows, with `variance` on its diagonal."""
+        require_gram_result(2 * len(X), len(X), "Pass fewer rows at a time.")
+        result, shared = np.zeros((len(X), len(X))), np.zeros((len(self.landmarks), len(X)))
+        for members, shares, v, t, g in self._halves(X, len(X)):
+            left = self.kernel.gram(X[members]) - v.T @ v - t.T @ t
+            shared[:, members] += shares * g
+            roots = np.sqrt(shares)
+            result[np.ix_(members, members)] += roots[:, None] * left * roots
+        return result + shared.T @ shared
+
+    def _expansion(self, b: int) -> tuple[Prepared, Array]:
+        part = slice(*self.bounds[b : b + 2])
+        centres = Rows.stack(self.rows[self.order[part]], self.landmarks)
+        return self.kernel.prepare(centres), np.vstack([self.coef[part], self.landmark_coef[b]])
+
+    @cached_property
+    def _only_expansion(self) -> tuple[Prepared, Array]:
+        return self._expansion(0)
+
+    def __getstate__(self) -> State:
+        return {key: v for key, v in super().__getstate__().items() if key != "_only_expansion"}
+
+    def _halves(self, X: Rows, size: int = 0) -> Iterator[tuple[Array, Array, Array, Array, Array]]:
+        """Yield some rows' indices and shares, v, t and M^(−1/2)·g."""
+        landmarks = Landmarks.of(self.kernel, self.landmarks)
+        for b, members, shares in self._members(X):
+            part = slice(*self.bounds[b : b + 2])
+            block = Block(self.rows[self.order[part]], keep=False)
+            features, factor = block.factored(landmarks, self.noise[part])
+            half = solve_triangular(factor, features.T, lower=True, check_finite=False)
+            for some in slices(len(members), size or 2**23 // len(factor)):
+                rows = X[members[some]]
+                v = landmarks.features(rows)
+                cross = self.kernel.gram(rows, block.rows).T - features.T @ v
+                t = solve_triangular(factor, cross, lower=True, check_finite=False)
+                yield members[some], shares[some], v, t, self.mixer @ (v - half.T @ t)
+
+    def _members(self, X: Rows) -> Iterator[tuple[int, Array, Array]]:
+        if self.atlas is None:
+            yield 0, np.arange(len(X)), np.ones(len(X))
+            return
+        shares = self.atlas.shares(self.kernel, X)
+        for b in np.flatnonzero(np.diff(shares.indptr)).tolist():
+            part = slice(*shares.indptr[b : b + 2])
+            yield b, shares.indices[part], shares.data[part]
+
+
+def _squares(columns: Array) -> Array:
+    return np.einsum("ij,ij->j", columns, columns)
