@@ -1,0 +1,105 @@
+"""Learning the hyperparameters: by L-BFGS on a sample, and by Adam if there are more events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from .._base.state import Versioned
+from .._base.threads import one_blas_thread
+from .._base.types import Array
+from ..tuning.optimisers import adam, lbfgs
+from .conditioning import Options
+from .events import Events
+from .hyperparameters import Space
+from .judges import Judge
+from .rows import Rows
+
+#: L-BFGS sees up to so many events. An evaluation is cubic in them.
+SAMPLE = 1000
+
+#: The events in a step of Adam, and in the sample that finds its start.
+_BATCH, _FIRST = 500, 700
+
+#: Adam's steps and its rate, and at most how many times a batch counts against the prior.
+_STEPS, _RATE, _COUNTED = 120, 0.3, 5
+
+#: Batches come from at most so many events.
+_POOL = 50_000
+
+
+class Method(NamedTuple):
+    """How to learn."""
+
+    #: Makes a judge that remembers so many batches.
+    judge: Callable[[int], Judge]
+    n_evaluations: int
+    #: Whether a batch is the events nearest to a random one. Only they show fine structure.
+    neighbours: bool
+
+
+@dataclass(frozen=True)
+class Learner(Versioned):
+    """Learns on events that lie on the encoded `rows`."""
+
+    space: Space
+    rows: Rows
+    options: Options
+
+    def learn(self, events: Events, method: Method) -> Array:
+        """Return the variables."""
+        if len(events) <= SAMPLE:
+            return self.on_sample(events, method.judge(1), self.space.zeros(), method.n_evaluations)
+        n_evaluations = min(method.n_evaluations, _STEPS // 4)
+        start = self.on_sample(events[:_FIRST], method.judge(1), self.space.zeros(), n_evaluations)
+        return self._on_batches(events[:_POOL], method, start)
+
+    def on_sample(self, sample: Events, judge: Judge, start: Array, n_evaluations: int) -> Array:
+        """Run L-BFGS."""
+
+        def objective(variables: Array) -> tuple[float, Array]:
+            value, gradient = self.evaluate(variables, sample, judge)
+            prior, by_prior = self.space.prior(variables)
+            bar.update()
+            return (value + prior) / len(sample), (gradient + by_prior) / len(sample)
+
+        with self._progress(n_evaluations) as bar, one_blas_thread():
+            return lbfgs(objective, start, n_evaluations) if len(sample) else start
+
+    def evaluate(self, variables: Array, batch: Events, judge: Judge) -> tuple[float, Array]:
+        """Return the judge's value, and its gradient by the variables."""
+        if not np.ptp(batch.targets, axis=0).any():  # There is nothing to explain.
+            return 0.0, np.zeros_like(variables)
+        gram, pullback = self.space.kernel(variables).gram_and_pullback(self.rows[batch.places])
+        value, by_entry, by_noise = judge(batch, gram, self.space.noise(variables))
+        return value, self.space.pull(variables, pullback(by_entry.T), by_noise)
+
+    def _on_batches(self, pool: Events, method: Method, start: Array) -> Array:
+        rows, counted = self.rows[pool.places], min(_COUNTED, len(pool) / _BATCH)
+        squares, judge, rng = (
+            rows.squares,
+            method.judge(8),
+            np.random.default_rng(self.options.seed),
+        )
+
+        def gradient(variables: Array, step: int) -> Array:
+            if method.neighbours:  # The events are shuffled, and every class comes early.
+                kernel = self.space.kernel(variables)
+                inner = kernel.inner(rows[step : step + 1], rows)[0]
+                distances = squares @ kernel.weights[0] - 2 * inner
+            else:
+                distances = rng.random(len(pool))
+            batch = pool[np.sort(np.argpartition(distances, _BATCH)[:_BATCH])]
+            bar.update()
+            slope = self.evaluate(variables, batch, judge)[1]
+            return counted * slope + self.space.prior(variables)[1]
+
+        with self._progress(_STEPS) as bar, one_blas_thread():
+            return adam(gradient, start, _STEPS, _RATE)
+
+    def _progress(self, total: int) -> tqdm:
+        return tqdm(desc="Learning the kernel", total=total, disable=not self.options.verbose)
