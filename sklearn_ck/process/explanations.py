@@ -1,0 +1,68 @@
+"""Integrated gradients of a kernel expansion, from the mean encoded row.
+
+Along x_t = t·x, S_xy becomes t·S_xy and S_xx becomes t²·S_xx. With r_t = 1/√(1 + t²·S_xx), group g
+adds to K(x, y)
+
+    v_g·S_g(x, y) + w_g·∫ K′(ρ_t)·(r_t·r_y·S_g(x, y) − t·r_t²·ρ_t·S_g(x, x)) dt.
+"""
+
+import numpy as np
+from scipy.special import roots_legendre
+
+from .._base.memory import slices
+from .._base.threads import run_in_threads
+from .._base.types import Array
+from .kernel import SHRINK, TILE, Prepared, TableKernel
+from .rows import Rows
+
+_NODES = 5
+
+
+def attributions(kernel: TableKernel, X: Rows, y: Prepared, coef: Array) -> Array:
+    """Return each group's part of K(X, y)·coef, in shape (rows, outputs, groups)."""
+    x, p, (w, v) = kernel.prepare(X), X.lines.shape[1], kernel.weights
+    loops, table = kernel.loops(X, _NODES * len(X) * len(coef)), kernel.table("slope")
+    result, centres = (
+        np.empty((len(X), coef.shape[1], len(w))),
+        np.c_[y.centres, np.ones(len(coef))],
+    )
+
+    def fill(rows: slice) -> None:
+        part, own = x.part(rows), X[rows]
+        at_end = (1 - kernel.gaps(part, y, loops)[0]) / part.radii[:, None]
+        at_start = (1 - SHRINK) * y.radii
+        rise, across, along = (
+            at_end - at_start,
+            np.zeros_like(at_end),
+            np.zeros_like(result[rows, :, 0]),
+        )
+        for t, weight in zip(*_path(part.squares[0]), strict=True):
+            radii = (1 + t**2 * part.squares[0]) ** -0.5
+            rho = rise * (t * radii)[:, None]
+            rho += radii[:, None] * at_start
+            slope = table(np.maximum(1 - rho, SHRINK), loops)["slope"]
+            rho *= slope
+            along += (weight * t * radii**2)[:, None] * (rho @ coef)
+            slope *= (weight * radii)[:, None]
+            across += slope
+        across *= at_start
+        both = np.empty((2, *across.shape))
+        for k, column in enumerate(coef.T):
+            np.multiply(across, column, out=both[0])
+            both[1] = column
+            sums = both @ centres
+            of_marks = sums[..., :-1] + sums[..., -1:] * own.centres
+            of_marks -= loops.distance_sums(part.marks, y.marks, both)
+            of_w, of_v = np.dstack([both @ y.plain[0, :, :p] * own.lines, of_marks])
+            result[rows, k] = w * (of_w - along[:, k, None] * own.squares) + v * of_v
+
+    run_in_threads(fill, list(slices(len(X), TILE // len(coef))))
+    return result
+
+
+def _path(squares: Array) -> tuple[Array, Array]:
+    """Return Gauss's nodes and weights for each row, even in the angle that the row turns by."""
+    norms = np.sqrt(squares + 1e-12)
+    nodes, weights = (each[:, None] for each in roots_legendre(_NODES))
+    angles = np.arctan(norms) * (1 + nodes) / 2
+    return np.tan(angles) / norms, weights / 2 * np.arctan(norms) / norms / np.cos(angles) ** 2

@@ -1,0 +1,89 @@
+"""A fitted function of a table's values, with its explanations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._base.state import Versioned
+from .._base.types import Array
+from .explanations import attributions
+from .fitting import Task
+from .posterior import Posterior
+from .rows import Rows
+
+#: Contributions are centred, and their variances measured, on at most so many training rows.
+_REFERENCE = 1000
+
+
+@dataclass(frozen=True)
+class Model(Versioned):
+    """outputs = intercept + Σ factor·posterior.mean. Each posterior has its own `variables`."""
+
+    task: Task
+    variables: list[Array]
+    posteriors: list[Posterior]
+    factors: list[float]
+    intercept: Array
+
+    def encode(self, values: Array) -> Rows:
+        """Return the rows that the kernels read."""
+        return self.task.learner.space.groups.rows(values)
+
+    def outputs(self, X: Rows) -> Array:
+        """Return a column for each output."""
+        parts = zip(self.factors, self.posteriors, strict=True)
+        return self.intercept + sum(factor * posterior.mean(X) for factor, posterior in parts)
+
+    def explain(self, X: Rows) -> Array:
+        """Return the contributions and a baseline, in shape (rows, outputs, columns + 1)."""
+        outputs, (means, _, origin) = self.outputs(X), self._reference
+        shares = _completed(self._attributions(X), outputs - origin) - means
+        return np.dstack([shares, np.broadcast_to(origin + means.sum(axis=1), outputs.shape)])
+
+    @property
+    def importances(self) -> Array:
+        """Each column's share of the contributions' variance."""
+        variances = self._reference[1]
+        return (
+            variances / variances.sum()
+            if variances.any()
+            else np.full_like(variances, 1 / len(variances))
+        )
+
+    def carried(self, task: Task) -> list[Array]:
+        """Return the variables for another task on the same columns."""
+        return [task.learner.space.carried(self.task.learner.space, v) for v in self.variables]
+
+    @cached_property
+    def _reference(self) -> tuple[Array, Array, Array]:
+        """The contributions' means and variances, and the outputs at the mean encoded row."""
+        events = self.task.events
+        totals = np.cumsum(events.masses)
+        chosen = np.searchsorted(totals, (np.arange(_REFERENCE) + 0.5) / _REFERENCE * totals[-1])
+        places, counts = np.unique(events.places[chosen], return_counts=True)
+        X, weights = self.task.learner.rows[places], counts / _REFERENCE
+        shares, outputs = self._attributions(X), self.outputs(X)
+        origin = weights @ (outputs - shares.sum(axis=2))
+        shares = _completed(shares, outputs - origin)
+        means = np.tensordot(weights, shares, 1)
+        return means, weights @ np.square(shares - means).sum(axis=1), origin
+
+    def _attributions(self, X: Rows) -> Array:
+        space = self.task.learner.space
+        result = np.zeros((len(X), len(self.intercept), len(space.groups.keys)))
+        for factor, posterior in zip(self.factors, self.posteriors, strict=True):
+            for members, shares, centres, coef in posterior.expansions(X):
+                by_group = attributions(posterior.kernel, X[members], centres, coef)
+                result[members] += factor * shares[:, None, None] * by_group
+        return result @ (space.groups.columns[:, None] == np.arange(space.n_columns))
+
+
+def _completed(shares: Array, totals: Array) -> Array:
+    """Share out what the quadrature and the blocks leave of the `totals`, by size."""
+    sizes = np.abs(shares) + np.finfo(np.float64).tiny
+    return (
+        shares + sizes / sizes.sum(axis=2, keepdims=True) * (totals - shares.sum(axis=2))[..., None]
+    )
