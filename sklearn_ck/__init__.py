@@ -9,6 +9,8 @@ from .kernel_class.perceptron import KernelPerceptron
 from .network.classifier import SkeletonNetClassifier
 from .network.features import SkeletonFeatures
 from .network.regressor import SkeletonNetRegressor
+from .process.classifier import ConjugateGPClassifier
+from .process.regressor import ConjugateGPRegressor
 from .ridge.classifier import ConjugateRidgeClassifier
 from .ridge.regressor import ConjugateRidge
 from .skeleton.activation import Activation
@@ -21,6 +23,8 @@ __version__ = "0.2.0"
 __all__ = [
     "Activation",
     "Comparison",
+    "ConjugateGPClassifier",
+    "ConjugateGPRegressor",
     "ConjugateKernel",
     "ConjugateRidge",
     "ConjugateRidgeClassifier",
