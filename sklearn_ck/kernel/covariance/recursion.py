@@ -66,6 +66,10 @@ class Recursion:
             source = partial(_read, result)
         return result
 
+    def note_deviations(self, k: int, Z: Array) -> None:
+        """Keep the deviations of step k, from the first block that reaches it."""
+        self._left[k] = np.sqrt(np.maximum(Z, 0))
+
     def to_lanes(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Repeat the last axis of two arrays, from one entry per row to one per pair of rows."""
         x, y = np.ascontiguousarray(x), np.ascontiguousarray(y)
@@ -84,7 +88,7 @@ class Recursion:
             state = before = self._linear(step, values, rows.maps[k], columns.maps[k], places)
             if step.needs_variances and state[0].size:
                 if k not in self._left:
-                    self._left[k] = np.sqrt(np.maximum(state[0], 0))
+                    self.note_deviations(k, state[0])
                 state = self._nonlinear(k, step, state, places)
             values[k] = before, state
             for read in segment.frees[k]:
