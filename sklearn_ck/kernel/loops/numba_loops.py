@@ -295,6 +295,42 @@ def mix(
             )
 
 
+@_compiled(*_SPARSE, *_SPARSE, _in(1), types.int64, types.float64, _out(2))
+def mix_one_lane(
+    a_starts: Array,
+    a_columns: Array,
+    a_data: Array,
+    b_starts: Array,
+    b_columns: Array,
+    b_data: Array,
+    values: Array,
+    size: int,
+    weight: float,
+    out: Array,
+) -> None:
+    """`mix` where B has no lanes to run along: each of its weights serves eight rows instead.
+
+    `out` has a multiple of eight rows, of which those beyond A's are to be dropped.
+    """
+    half = np.zeros(8 * size)
+    h0, h1, h2, h3 = half, half[size:], half[2 * size :], half[3 * size :]
+    h4, h5, h6, h7 = half[4 * size :], half[5 * size :], half[6 * size :], half[7 * size :]
+    for i in range(0, len(out), 8):
+        for r in range(min(8, len(a_starts) - 1 - i)):
+            first, stop = a_starts[i + r], a_starts[i + r + 1]
+            _combine(
+                values, size, a_columns, a_data, first, stop, weight, False, half, r * size, size
+            )
+        for j in range(np.uint64(out.shape[1])):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
+            for k in range(np.uint64(b_starts[j]), np.uint64(b_starts[j + np.uint64(1)])):
+                w, c = b_data[k], np.uint64(b_columns[k])
+                s0, s1, s2, s3 = s0 + w * h0[c], s1 + w * h1[c], s2 + w * h2[c], s3 + w * h3[c]
+                s4, s5, s6, s7 = s4 + w * h4[c], s5 + w * h5[c], s6 + w * h6[c], s7 + w * h7[c]
+            out[i, j], out[i + 1, j], out[i + 2, j], out[i + 3, j] = s0, s1, s2, s3
+            out[i + 4, j], out[i + 5, j], out[i + 6, j], out[i + 7, j] = s4, s5, s6, s7
+
+
 @_inline
 def _bent(z: float, scale: float, c: float) -> tuple[float, float, float]:
     """Return scale·σ̂(ρ), t = 1 − |ρ| and √t. σ̂ is ρ + c·(max(−ρ, 0) + t^1.5·excess(t))."""
@@ -321,8 +357,17 @@ def bend(
     N: Array,
 ) -> None:
     edges, scale = _runs(p_column, q_column), np.empty(Z.shape[1])
+    outer, right = lanes == len(q_row) == len(p_column) == 1, np.empty(len(q_column))
+    if outer:  # p goes down the block and q across it, so the scales are an outer product.
+        for k in range(len(right)):
+            right[k] = t[q_row[0], q_column[k]]
     for i in range(len(Z)):
-        _multiply(s[p_row[i]], t[q_row[i]], p_column, q_column, edges, lanes, False, scale)
+        if outer:
+            left = s[p_row[i], p_column[0]]
+            for k in range(len(scale)):
+                scale[k] = left * right[k]
+        else:
+            _multiply(s[p_row[i]], t[q_row[i]], p_column, q_column, edges, lanes, False, scale)
         if not tangent:
             for k in range(len(scale)):
                 C[i, k] = _bent(Z[i, k], scale[k], c)[0]

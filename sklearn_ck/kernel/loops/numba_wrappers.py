@@ -51,6 +51,11 @@ def pixel_products(x: Array, y: Array, places: Places) -> Array:
 
 
 def mix(A: Matrix, B: Matrix, values: Array, weight: float) -> Array:
+    if values.shape[2] == 1:
+        matrices = A.indptr, A.indices, A.data, B.indptr, B.indices, B.data
+        padded = np.empty((A.shape[0] + -A.shape[0] % 8, B.shape[0]))
+        numba_loops.mix_one_lane(*matrices, values.ravel(), B.shape[1], weight, padded)
+        return padded[: A.shape[0], :, None]
     result = np.empty((A.shape[0], B.shape[0], values.shape[2]))
     every = (np.arange(n, dtype=np.int32) for n in result.shape[:2])
     _mix(A, B, values, weight, False, result, *every)

@@ -6,7 +6,10 @@ from ..._base.types import Array
 
 
 class Places(NamedTuple):
-    """Entry (i, j) pairs position (p_row[i], p_column[j]) with (q_row[i], q_column[j])."""
+    """Entry (i, j) pairs position (p_row[i], p_column[j]) with (q_row[i], q_column[j]).
+
+    In one lane, `q_row` and `p_column` may both be a single position, which serves all entries.
+    """
 
     p_row: Array
     q_row: Array
