@@ -1,0 +1,1 @@
+"""Graphs as data: the kernels of graph networks, and their random features."""
