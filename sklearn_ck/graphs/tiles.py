@@ -1,0 +1,80 @@
+"""The kernel between two batches of graphs, by the recursion on covariances.
+
+One batch's nodes are the first axis of a block, and the other's the second. Each layer's map is
+L(C) = P·C·P′ᵀ, and the two readouts are the pool that closes the block.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.inputs import dense
+from .._base.types import Array
+from ..kernel.covariance.plan import Band, plan_segments
+from ..kernel.covariance.recursion import Deviations, Recursion
+from ..kernel.loops import Loops
+from ..skeleton.activations.moments import correlation
+from .batches import Batch, require_finite
+from .network import GraphNetwork
+
+
+class Side(NamedTuple):
+    """A batch, ready to stand on either axis of a block."""
+
+    batch: Batch
+    #: On the first axis and on the second.
+    bands: tuple[Band, Band]
+    deviations: tuple[Deviations, Deviations]
+    #: The root of each graph's kernel with itself.
+    norms: Array
+
+
+def prepare(network: GraphNetwork, loops: Loops, batch: Batch) -> Side:
+    """Take a batch with itself, which tells its nodes' deviations and its graphs' norms."""
+    anywhere, graphs = np.zeros(1, np.int64), np.arange(batch.readout.shape[0], dtype=np.int32)
+    maps = {k: [P] for k, P in enumerate(batch.maps)}
+    down = {k: (np.arange(P.shape[0]), anywhere) for k, P in enumerate(batch.maps)}
+    across = {k: pairs[::-1] for k, pairs in down.items()}
+    rows, columns = (Band(pairs, maps, anywhere, batch.readout, graphs) for pairs in (down, across))
+    side = Side(batch, (rows, columns), ({}, {}), np.empty(len(graphs)))
+    own = _run(network, _WithItself(network, loops, side), side, side).diagonal()
+    require_finite(own, batch)
+    side.norms[:] = np.sqrt(np.maximum(own, 0))
+    return side
+
+
+def compute(network: GraphNetwork, loops: Loops, x: Side, y: Side) -> Array:
+    """Return the kernel of each graph of `x` with each of `y`."""
+    recursion = Recursion(network.architecture, loops, (1, 1), x.deviations[0], y.deviations[1])
+    values = _run(network, recursion, x, y)
+    return correlation(values, np.outer(x.norms, y.norms)) if network.normalize else values
+
+
+class _WithItself(Recursion):
+    """In the block of a batch with itself, the variances are the diagonal."""
+
+    def __init__(self, network: GraphNetwork, loops: Loops, side: Side) -> None:
+        super().__init__(network.architecture, loops, (1, 1), *side.deviations)
+        self._side = side
+
+    def note_deviations(self, k: int, Z: Array) -> None:
+        deviations = np.sqrt(np.maximum(Z[:, :, 0].diagonal(), 0))
+        left, right = self._side.deviations
+        left[k], right[k] = deviations[:, None, None], deviations[None, :, None]
+
+
+def _run(network: GraphNetwork, recursion: Recursion, x: Side, y: Side) -> Array:
+    (chain,) = plan_segments(network.architecture.wiring, False)
+    shape = len(x.norms), len(y.norms)
+    segment = chain._replace(bands=[[x.bands[0]], [y.bands[1]]], shape=shape)
+    n_states = 1 + network.architecture.tangent
+    with np.errstate(over="ignore", invalid="ignore"):
+        C = _inner_products(network, x.batch, y.batch)[:, :, None]
+        return recursion.run([segment], lambda *_: [C] * n_states, n_states)[-1][:, :, 0]
+
+
+def _inner_products(network: GraphNetwork, x: Batch, y: Batch) -> Array:
+    if x.inputs.ndim == 2:
+        return dense(x.inputs @ y.inputs.T)
+    own, shared = network.one_hot
+    return own**2 * (x.inputs[:, None] == y.inputs) + shared**2
