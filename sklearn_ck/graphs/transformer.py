@@ -1,0 +1,76 @@
+"""What the two transformers share: their arguments, and reading graphs as at fit."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.checks import check_verbose, invalid
+from .._base.parallel import check_n_jobs
+from .._base.state import Versioned
+from ..kernel.kernels import ConjugateKernel, SkeletonKernel
+from .collection import Graphs
+from .network import GraphNetwork, check_network
+from .reading import read_graphs
+
+
+class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Versioned, BaseEstimator):
+    """A transformer on lists of graphs."""
+
+    kernel: SkeletonKernel | None
+    aggregation: str
+    readout: str
+    normalize: bool
+    node_attribute: Hashable
+    n_jobs: int | None
+    verbose: bool
+
+    def set_params(self, **params: Any) -> Any:
+        """Set the arguments, and the kernel's as ``kernel__depth``, even while it is None.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values.
+
+        Returns
+        -------
+        estimator
+            This transformer.
+        """
+        nested = any(name.startswith("kernel__") for name in params)
+        if nested and params.get("kernel", self.kernel) is None:
+            params["kernel"] = ConjugateKernel()
+        return super().set_params(**params)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def _read_at_fit(self, X: Any) -> Graphs:
+        """Record the arguments too, so that later changes of them alter no result."""
+        kernel = ConjugateKernel() if self.kernel is None else self.kernel
+        self._choices = self.aggregation, self.readout, self.normalize
+        architecture, *_ = check_network(kernel, *self._choices)
+        self._running()
+        if not isinstance(self.node_attribute, Hashable):
+            raise invalid("node_attribute", self.node_attribute, "one attribute's name, or None")
+        graphs = read_graphs(X, self.node_attribute)
+        if graphs.labels.size and len(scales := architecture.length_scale) > 1:
+            raise invalid("length_scale", scales, "one number, or features in place of labels")
+        self.kernel_, self._attribute = clone(kernel), self.node_attribute
+        self._kind, self._n_features = graphs.kind, graphs.n_features
+        return graphs
+
+    def _read(self, X: Any) -> Graphs:
+        check_is_fitted(self)
+        return read_graphs(X, self._attribute, self._kind)
+
+    def _network(self) -> GraphNetwork:
+        return GraphNetwork(*check_network(self.kernel_, *self._choices), self._n_features)
+
+    def _running(self) -> tuple[int | None, bool]:
+        return check_n_jobs(self.n_jobs), check_verbose(self.verbose)
