@@ -3,6 +3,8 @@
 from . import theory
 from .comparison.compare import compare
 from .comparison.result import Comparison
+from .graphs.features import GraphFeatures
+from .graphs.kernel import GraphKernel
 from .kernel.kernels import ConjugateKernel, NeuralTangentKernel
 from .kernel_class.estimators import KernelClassClassifier, KernelClassRegressor
 from .kernel_class.perceptron import KernelPerceptron
@@ -23,6 +25,8 @@ __all__ = [
     "ConjugateKernel",
     "ConjugateRidge",
     "ConjugateRidgeClassifier",
+    "GraphFeatures",
+    "GraphKernel",
     "KernelClassClassifier",
     "KernelClassRegressor",
     "KernelPerceptron",

@@ -12,7 +12,7 @@ import sklearn_ck
 PACKAGE = Path(sklearn_ck.__file__).parent
 
 #: From the bottom up. A part may import those before it.
-PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "tuning", "ridge"]
+PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "graphs", "tuning", "ridge"]
 PARTS += ["kernel_class", "network", "theory", "comparison"]
 DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm"}
 #: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.

@@ -1,6 +1,7 @@
 """Every code block of the README and the docs runs, and every example does at a small size."""
 
 import gzip
+import json
 import re
 import runpy
 import sys
@@ -53,6 +54,10 @@ def data(tmp_path_factory):
     np.savez(folder / "mnist.npz", X_train=images, y_train=y, X_test=images, y_test=y)
     colour = (rows(50, 3072) > 0).astype(np.uint8).reshape(50, 32, 32, 3)
     np.savez(folder / "cifar.npz", X_train=colour, y_train=y, X_test=colour, y_test=y)
+    graphs = [{"labels": [0, i % 3], "edges": [[0, 1]], "target": i % 2} for i in range(12)]
+    (folder / "graphs").mkdir()
+    for name in ("mutag", "ptc", "proteins", "imdb_binary", "nci1"):
+        (folder / f"graphs/{name}.json.gz").write_bytes(gzip.compress(json.dumps(graphs).encode()))
     contents = {
         "images-idx3": bytes(16) + images.tobytes(),
         "labels-idx1": bytes([0] * 8 + list(y)),
