@@ -20,9 +20,11 @@ def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
     """
     matrix, diagonal = matrix.T, matrix.diagonal().copy()
     scale = float(np.abs(diagonal).mean()) or 1.0
+    scale *= 1e4 if matrix.dtype == np.float32 else 1
+    potrf = linalg.get_lapack_funcs("potrf", dtype=matrix.dtype)
     for jitter in (share * scale for share in _JITTERS):
         np.fill_diagonal(matrix, diagonal + shift + jitter)
-        matrix, info = linalg.lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        matrix, info = potrf(matrix, lower=True, clean=False, overwrite_a=True)
         if info == 0 and (matrix.diagonal() ** 2 > _LEAST_PIVOT * diagonal).all():
             return matrix, jitter
         _mirror(matrix)
@@ -33,7 +35,9 @@ def inverse_and_log_det(matrix: Array) -> tuple[Array, float]:
     """Return both for a positive definite `matrix`, which is overwritten."""
     factor, _ = cholesky(matrix, 0.0)
     log_det = 2 * float(np.log(factor.diagonal()).sum())
-    inverse, _ = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)
+    inverse, _ = linalg.get_lapack_funcs("potri", dtype=factor.dtype)(
+        factor, lower=True, overwrite_c=True
+    )
     _mirror(inverse.T)
     return inverse, log_det
 

@@ -1,4 +1,8 @@
-"""Learning the hyperparameters: by L-BFGS on a sample, and by Adam if there are more events."""
+"""Learning the hyperparameters: by L-BFGS on a sample, and by Adam if there are more events.
+
+A random batch is too thin to show fine structure, so Adam's are neighbours: under the kernel, which
+shows interactions, or in one column, which shows what its single values do.
+"""
 
 from __future__ import annotations
 
@@ -23,10 +27,16 @@ from .rows import Rows
 SAMPLE = 1000
 
 #: The events in a step of Adam, and in the sample that finds its start.
-_BATCH, _FIRST = 500, 700
+_BATCH = 750
 
 #: Adam's steps and its rate, and at most how many times a batch counts against the prior.
-_STEPS, _RATE, _COUNTED = 120, 0.3, 5
+_STEPS, _RATE, _COUNTED = 90, 0.3, 5
+
+#: A judge remembers so many of its batches.
+_MEMORY = 3
+
+#: Above this share of the kernel's variance, the noise hides the rounding of float32.
+_LOUD = 1e-3
 
 #: Batches come from at most so many events.
 _POOL = 50_000
@@ -38,7 +48,7 @@ class Method(NamedTuple):
     #: Makes a judge that remembers so many batches.
     judge: Callable[[int], Judge]
     n_evaluations: int
-    #: Whether a batch is the events nearest to a random one. Only they show fine structure.
+    #: Whether a batch is the events nearest to a random one. Otherwise they are near in one column.
     neighbours: bool
 
 
@@ -55,7 +65,7 @@ class Learner(Versioned):
         if len(events) <= SAMPLE:
             return self.on_sample(events, method.judge(1), self.space.zeros(), method.n_evaluations)
         n_evaluations = min(method.n_evaluations, _STEPS // 4)
-        start = self.on_sample(events[:_FIRST], method.judge(1), self.space.zeros(), n_evaluations)
+        start = self.on_sample(events[:_BATCH], method.judge(1), self.space.zeros(), n_evaluations)
         return self._on_batches(events[:_POOL], method, start)
 
     def on_sample(self, sample: Events, judge: Judge, start: Array, n_evaluations: int) -> Array:
@@ -70,19 +80,24 @@ class Learner(Versioned):
         with self._progress(n_evaluations) as bar, one_blas_thread():
             return lbfgs(objective, start, n_evaluations) if len(sample) else start
 
-    def evaluate(self, variables: Array, batch: Events, judge: Judge) -> tuple[float, Array]:
-        """Return the judge's value, and its gradient by the variables."""
+    def evaluate(
+        self, variables: Array, batch: Events, judge: Judge, rough: bool = False
+    ) -> tuple[float, Array]:
+        """Return the judge's value, and its gradient by the variables. Three digits are `rough`."""
         if not np.ptp(batch.targets, axis=0).any():  # There is nothing to explain.
             return 0.0, np.zeros_like(variables)
         gram, pullback = self.space.kernel(variables).gram_and_pullback(self.rows[batch.places])
-        value, by_entry, by_noise = judge(batch, gram, self.space.noise(variables))
+        noise = self.space.noise(variables)
+        if rough and noise > _LOUD * (batch.weights * gram.diagonal()).max():
+            gram = gram.astype(np.float32)
+        value, by_entry, by_noise = judge(batch, gram, noise)
         return value, self.space.pull(variables, pullback(by_entry.T), by_noise)
 
     def _on_batches(self, pool: Events, method: Method, start: Array) -> Array:
         rows, counted = self.rows[pool.places], min(_COUNTED, len(pool) / _BATCH)
         squares, judge, rng = (
             rows.squares,
-            method.judge(8),
+            method.judge(_MEMORY),
             np.random.default_rng(self.options.seed),
         )
 
@@ -92,10 +107,13 @@ class Learner(Versioned):
                 inner = kernel.inner(rows[step : step + 1], rows)[0]
                 distances = squares @ kernel.weights[0] - 2 * inner
             else:
-                distances = rng.random(len(pool))
+                distances = 1e-9 * rng.random(len(pool))
+                if rows.marks.size:
+                    marks = rows.marks[:, step % rows.marks.shape[1]]
+                    distances += np.abs(marks - rng.uniform(marks.min(), marks.max()))
             batch = pool[np.sort(np.argpartition(distances, _BATCH)[:_BATCH])]
             bar.update()
-            slope = self.evaluate(variables, batch, judge)[1]
+            slope = self.evaluate(variables, batch, judge, rough=True)[1]
             return counted * slope + self.space.prior(variables)[1]
 
         with self._progress(_STEPS) as bar, one_blas_thread():
