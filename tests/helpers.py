@@ -19,6 +19,9 @@ ESTIMATORS = [
     ck.ConjugateRidge,
     ck.ConjugateRidgeClassifier,
 ]
+#: They take raw tables, and so much of what the others refuse.
+PROCESSES = [ck.ConjugateGPRegressor, ck.ConjugateGPClassifier]
+ON_TABLES = [ck.TableEncoder, *PROCESSES]
 
 SKIPS = ck.Skeleton.from_graph(
     {"out": (None, ["a", "b", 0]), "a": (None, [0, 1]), "b": ("erf", [1, "a", 2])},
