@@ -1,7 +1,7 @@
 """From a frame or an array to columns of numbers, times and categories, whatever held them."""
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ _KINDS: dict[str, Any] = {
     "dates": dt.date | np.datetime64,
     "durations": dt.timedelta | np.timedelta64 | dt.time,
     "numbers": Real | Decimal,
+    "containers": Collection | complex,
 }
 _BY_DTYPE = {"f": "numbers", "i": "numbers", "u": "numbers", "M": "dates", "m": "durations"}
 
@@ -35,6 +36,16 @@ class Cells(NamedTuple):
     #: Whether its type, or the user, says that it is a category.
     categorical: bool = False
 
+    def kinds(self) -> set[str]:
+        """Return the kinds of cell that it holds, gaps aside. Any other object counts as text."""
+        if kind := _BY_DTYPE.get(self.values.dtype.kind):
+            return set() if np.isnan(self.values).all() else {kind}
+        types = {type(cell) for cell in self.values.tolist() if not is_missing(cell)}
+        kinds = {next((k for k, of in _KINDS.items() if issubclass(t, of)), "text") for t in types}
+        if "containers" in kinds:
+            raise _nested(self.name)
+        return kinds - {"booleans"} if "numbers" in kinds else kinds
+
     def levels(self) -> tuple[list[Any], Array]:
         """Return the distinct values, with None for a gap, and each cell's place among them."""
         values, places = self.values, dict[Any, int]()
@@ -42,21 +53,8 @@ class Cells(NamedTuple):
         try:
             indices = np.array([places.setdefault(cell, len(places)) for cell in cells])
         except TypeError:
-            raise self._refusal("lists or other containers") from None
+            raise _nested(self.name) from None
         return [_plain(level) for level in places], indices
-
-    def kinds(self) -> set[str]:
-        """Return the kinds of cell that it holds, gaps aside."""
-        if kind := _BY_DTYPE.get(self.values.dtype.kind):
-            return set() if np.isnan(self.values).all() else {kind}
-        try:
-            types = {type(cell) for cell in set(self.values.tolist()) if not is_missing(cell)}
-        except TypeError:
-            raise self._refusal("lists or other containers") from None
-        kinds = {next((k for k, of in _KINDS.items() if issubclass(t, of)), "") for t in types}
-        if "" in kinds and any(issubclass(t, tuple | frozenset | complex) for t in types):
-            raise self._refusal("tuples or complex numbers")
-        return {kind or "text" for kind in kinds}
 
     def numbers(self) -> Array:
         """Return floats, with NaN in the gaps."""
@@ -70,12 +68,6 @@ class Cells(NamedTuple):
         if np.isinf(numbers).any():
             raise ValueError(f"Column {self.name!r} contains infinity: make it NaN, or a number.")
         return numbers
-
-    def _refusal(self, what: str) -> ValueError:
-        return ValueError(
-            f"Column {self.name!r} has cells that are {what}: give each part a column of its own, "
-            "or drop it."
-        )
 
 
 def read(estimator: Any, X: MatrixLike, *, reset: bool) -> list[Cells]:
@@ -112,7 +104,7 @@ def _of_frame(frame: nw.DataFrame[Any]) -> Iterator[Cells]:
     for series in frame.iter_columns():
         dtype = series.dtype
         if dtype.is_nested():
-            raise Cells(str(series.name), np.empty(0))._refusal("lists or other containers")
+            raise _nested(str(series.name))
         categorical = dtype in (nw.Categorical, nw.Enum)
         values = np.array(series.to_list(), dtype=object) if categorical else series.to_numpy()
         yield Cells(str(series.name), values, categorical)
@@ -131,6 +123,13 @@ def _with_named_categories(columns: list[Cells], named: Any) -> list[Cells]:
         raise invalid("categorical_features", named, wanted)
     chosen = {places[key] for key in given.tolist()}
     return [c._replace(categorical=c.categorical or j in chosen) for j, c in enumerate(columns)]
+
+
+def _nested(name: str) -> ValueError:
+    return ValueError(
+        f"Column {name!r} has cells that are lists, or have parts in some other way: give each "
+        "part a column of its own, or drop it."
+    )
 
 
 def _plain(cell: Any) -> str | int | float | None:

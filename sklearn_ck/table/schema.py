@@ -64,7 +64,7 @@ class Column(Versioned):
         if self.kind == "empty":
             return np.full(len(cells.values), np.nan)
         if self.kind != "category":
-            if others := cells.kinds() - {self.kind, "booleans"}:
+            if others := cells.kinds() - {self.kind, "booleans" if self.kind == "numbers" else ""}:
                 raise self._changed(cells, self.kind, min(others))
             return cells.numbers()
         levels, indices = cells.levels()
