@@ -139,7 +139,7 @@ def _plain(cell: Any) -> str | int | float | None:
     if is_missing(cell):
         return None
     if isinstance(cell, dt.datetime) and cell.tzinfo:
-        cell = cell.astimezone(dt.timezone.utc).replace(tzinfo=None)
+        return cell.timestamp()
     if isinstance(cell, dt.time):
         cell = dt.datetime.combine(dt.date.min, cell, None) - dt.datetime.min
     for kind, convert in (("dates", np.datetime64), ("durations", np.timedelta64)):
