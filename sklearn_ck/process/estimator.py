@@ -16,8 +16,8 @@ from .._base.types import Array, MatrixLike, Seed
 from ..kernel.gram import require_kernel
 from ..kernel.kernels import NeuralTangentKernel, resolve
 from ..skeleton.activation import Activation, as_activation
-from ..table.reading import Cells, read, tag_as_table
-from ..table.schema import Column, features_of, values_of
+from ..table.reading import Cells, tag_as_table
+from ..table.schema import Column, features_of, later_values, values_of
 from .conditioning import Options
 from .events import gather
 from .fitting import Task
@@ -90,7 +90,7 @@ class ProcessEstimator(Versioned, BaseEstimator):
 
     def _values(self, X: MatrixLike) -> Array:
         check_is_fitted(self)
-        return values_of(self._columns, read(self, X, reset=False))
+        return later_values(self, self._columns, X)
 
     def _scores(self, X: MatrixLike) -> Array:
         values = self._values(X)

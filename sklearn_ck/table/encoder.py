@@ -16,7 +16,7 @@ from .._base.memory import require_memory
 from .._base.state import Versioned, all_or_nothing
 from .._base.types import Array, MatrixLike
 from .reading import read, tag_as_table
-from .schema import Column, Feature, features_of, values_of
+from .schema import Column, Feature, features_of, later_values, values_of
 
 
 class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
@@ -115,7 +115,7 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
             Finite floats.
         """
         check_is_fitted(self)
-        values = values_of(self._columns, read(self, X, reset=False))
+        values = later_values(self, self._columns, X)
         shape, remedy = (len(values), len(self._suffixes)), "Lower n_bins or max_categories."
         require_memory(8 * shape[0] * shape[1], f"A result of shape {shape}", remedy)
         result, start = np.empty(shape), 0

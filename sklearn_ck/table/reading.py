@@ -57,40 +57,43 @@ class Cells(NamedTuple):
         return [_plain(level) for level in places], indices
 
     def numbers(self) -> Array:
-        """Return floats, with NaN in the gaps."""
+        """Return numbers or seconds, with NaN in the gaps."""
         if self.values.dtype.kind in "Mm":
             return _seconds(self.values)
-        if self.values.dtype.kind in "fiub":
-            numbers = self.values.astype(np.float64)
-        else:
-            levels, indices = self.levels()
-            numbers = np.array(levels, dtype=np.float64)[indices]
-        if np.isinf(numbers).any():
-            raise ValueError(f"Column {self.name!r} contains infinity: make it NaN, or a number.")
-        return numbers
+        levels, indices = self.levels()
+        return np.array(levels, dtype=np.float64)[indices]
 
 
-def read(estimator: Any, X: MatrixLike, *, reset: bool) -> list[Cells]:
-    """Return the columns, and record or compare their number and their names."""
+def read(
+    estimator: Any, X: MatrixLike, *, reset: bool, categories: Collection[int] = ()
+) -> list[Cells]:
+    """Return the columns, and record or compare their number and their names.
+
+    After a fit, `categories` are the indices of those that it took as such.
+    """
     if sparse.issparse(X):
         raise TypeError(
             "Sparse input is not supported: pass a frame or a dense array, or use ConjugateRidge "
             "or ConjugateRidgeClassifier, which keep sparse rows sparse."
         )
     require_values(X, "X")
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    frame, labels = nw.from_native(X, eager_only=True, pass_through=True), []
     if isinstance(frame, nw.DataFrame):
         if 0 in frame.shape:
             raise ValueError(f"X has the shape {frame.shape}: pass at least one row and column.")
-        columns = list(_of_frame(frame))
+        labels = [str(label) for label in frame.columns]
     else:
         if np.ma.is_masked(X):
             X = np.where(X.mask, None, X.data)
         cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         X = check_array(cells, dtype=None, ensure_all_finite=False, input_name="X")
-        columns = [Cells(f"x{j}", column) for j, column in enumerate(X.T)]
     validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return _with_named_categories(columns, estimator.categorical_features) if reset else columns
+    names = labels or [f"x{j}" for j in range(X.shape[1])]
+    if reset:
+        categories = _indices(estimator.categorical_features, names)
+    if labels:
+        return list(_of_frame(frame, names, categories))
+    return [Cells(names[j], column, j in categories) for j, column in enumerate(X.T)]
 
 
 def tag_as_table(tags: Tags) -> Tags:
@@ -100,20 +103,31 @@ def tag_as_table(tags: Tags) -> Tags:
     return tags
 
 
-def _of_frame(frame: nw.DataFrame[Any]) -> Iterator[Cells]:
-    for series in frame.iter_columns():
-        dtype = series.dtype
-        if dtype.is_nested():
-            raise _nested(str(series.name))
-        categorical = dtype in (nw.Categorical, nw.Enum)
-        values = np.array(series.to_list(), dtype=object) if categorical else series.to_numpy()
-        yield Cells(str(series.name), values, categorical)
+def _of_frame(
+    frame: nw.DataFrame[Any], names: list[str], categories: Collection[int]
+) -> Iterator[Cells]:
+    """Numbers are converted in one call. Categories go through lists, which keep every digit."""
+    dtypes = frame.schema.dtypes()
+    numeric = [
+        j for j, t in enumerate(dtypes) if (t.is_float() or t.is_integer()) and j not in categories
+    ]
+    block = frame if len(numeric) == len(names) else frame[:, numeric] if numeric else None
+    numbers = {} if block is None else dict(zip(numeric, block.to_numpy().T, strict=True))
+    for j, (name, label, dtype) in enumerate(zip(names, frame.columns, dtypes, strict=True)):
+        if j in numbers:
+            yield Cells(name, numbers[j])
+        elif dtype.is_nested():
+            raise _nested(name)
+        elif j in categories or dtype in (nw.Categorical, nw.Enum):
+            yield Cells(name, np.fromiter(frame.get_column(label).to_list(), object), True)
+        else:
+            yield Cells(name, frame.get_column(label).to_numpy())
 
 
-def _with_named_categories(columns: list[Cells], named: Any) -> list[Cells]:
+def _indices(named: Any, names: list[str]) -> set[int]:
+    """Return the columns that `categorical_features` means."""
     if named is None or (isinstance(named, str) and named == "from_dtype"):
-        return columns
-    names = [column.name for column in columns]
+        return set()
     given = np.asarray(named) if is_sequence(named) else np.array([None])
     if given.dtype == bool and given.shape == (len(names),):
         given = np.flatnonzero(given)
@@ -121,8 +135,7 @@ def _with_named_categories(columns: list[Cells], named: Any) -> list[Cells]:
     if given.dtype == bool or given.ndim != 1 or not places.keys() >= set(given.tolist()):
         wanted = f"'from_dtype', or a list of names, of indices, or a mask of the columns {names}"
         raise invalid("categorical_features", named, wanted)
-    chosen = {places[key] for key in given.tolist()}
-    return [c._replace(categorical=c.categorical or j in chosen) for j, c in enumerate(columns)]
+    return {places[key] for key in given.tolist()}
 
 
 def _nested(name: str) -> ValueError:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._base.state import Versioned
-from .._base.types import Array
+from .._base.types import Array, MatrixLike
 from .._base.warn import warn
 from .numbers import Numbers
-from .reading import Cells
+from .reading import Cells, read
 
 _DAY = 86_400
 
@@ -61,6 +61,8 @@ class Column(Versioned):
 
     def values(self, cells: Cells) -> Array:
         """Return numbers, seconds or a category's codes. Levels never seen get negative ones."""
+        if self.kind == "numbers" and cells.values.dtype.kind in "fiub":
+            return cells.values
         if self.kind == "empty":
             return np.full(len(cells.values), np.nan)
         if self.kind != "category":
@@ -68,6 +70,8 @@ class Column(Versioned):
                 raise self._changed(cells, self.kind, min(others))
             return cells.numbers()
         levels, indices = cells.levels()
+        if np.inf in levels or -np.inf in levels:
+            raise _infinite(cells)
         new = {level: 0 for level in levels if level not in self._codes}
         if (kinds := {_kind(level) for level in new if level is not None}) - self._level_kinds:
             raise self._changed(cells, min(self._level_kinds), min(kinds - self._level_kinds))
@@ -111,7 +115,15 @@ def values_of(columns: list[Column], cells: list[Cells]) -> Array:
     values = np.empty((len(cells[0].values), len(cells)), order="F")
     for j, (column, given) in enumerate(zip(columns, cells, strict=True)):
         values[:, j] = column.values(given)
+    if (infinite := np.isinf(values).any(axis=0)).any():
+        raise _infinite(cells[infinite.argmax()])
     return values
+
+
+def later_values(estimator: Any, columns: list[Column], X: MatrixLike) -> Array:
+    """Return `values_of` a table that comes after the fit which found the `columns`."""
+    categories = {j for j, column in enumerate(columns) if column.kind == "category"}
+    return values_of(columns, read(estimator, X, reset=False, categories=categories))
 
 
 def features_of(columns: list[Column], values: Array, repeated: bool = False) -> list[Feature]:
@@ -138,6 +150,10 @@ def features_of(columns: list[Column], values: Array, repeated: bool = False) ->
 def _days_into(unit: str, seconds: Array) -> Array:
     days = (np.nan_to_num(seconds) // _DAY).astype(np.int64).astype("M8[D]")
     return np.where(np.isnan(seconds), np.nan, (days - days.astype(f"M8[{unit}]")).astype(int))
+
+
+def _infinite(cells: Cells) -> ValueError:
+    return ValueError(f"Column {cells.name!r} contains infinity: make it NaN, or a number.")
 
 
 def _kind(level: Any) -> str:
