@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,8 +25,9 @@ _CALENDAR = {
     "day_of_year": (lambda t: _days_into("Y", t), 365),
 }
 
-#: Text with more distinct values than this, nearly all of them numbers, was meant as numbers.
+#: Text with more distinct values than this, nearly all numbers or dates, was meant as those.
 _MANY_LEVELS = 50
+_FIGURES = re.compile(r"[\s(+\-−.$€£]*\d[\d\s,.:/%)+\-$€£eETZ]*")
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,10 @@ class Column(Versioned):
         if not (cells.categorical or kinds & {"text", "booleans"}):
             return cls(kinds.pop())
         levels = set(cells.levels()[0])
-        if not cells.categorical and len(levels) > _MANY_LEVELS and _spell_numbers(levels):
+        if not cells.categorical and len(levels) > _MANY_LEVELS and _spell_figures(levels):
             warn(
-                f"Column {cells.name!r} holds numbers as text, so its {len(levels):,} values count "
-                "as unrelated categories: convert it to numbers, or name it in "
+                f"Column {cells.name!r} holds numbers or dates as text, so its {len(levels):,} "
+                "values count as unrelated categories: convert it, or name it in "
                 "categorical_features if they are codes."
             )
         order = sorted(levels, key=lambda level: (level is None, isinstance(level, str), level))
@@ -160,6 +162,6 @@ def _kind(level: Any) -> str:
     return "text" if isinstance(level, str) else "numbers"
 
 
-def _spell_numbers(levels: set[Any]) -> bool:
-    digits = str.maketrans("", "", " ,.+-%$€£")
-    return sum(str(level).translate(digits).isdecimal() for level in levels) > 0.9 * len(levels)
+def _spell_figures(levels: set[Any]) -> bool:
+    spelled = sum(isinstance(a, str) and bool(_FIGURES.fullmatch(a)) for a in levels)
+    return spelled > 0.9 * len(levels)
