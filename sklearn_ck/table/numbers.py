@@ -74,7 +74,7 @@ class Numbers(Versioned):
         """Return 3·asinh(z/3) of the standardised z, and 0 in a gap."""
         low, high = self.seen
         reach = _BEYOND * self.spread
-        values = np.where(np.isnan(column), self.mean, column).clip(low - reach, high + reach)
+        values = np.fmin(np.fmax(column, low - reach), high + reach)
         return 3 * np.arcsinh((values - self.mean) / (3 * self.spread)) * self._tameness(column)
 
     def flag(self, column: Array) -> Array:
@@ -99,6 +99,6 @@ class Numbers(Versioned):
 
     def _tameness(self, column: Array) -> Array:
         """Return 1 among the tame values that were seen, falling to 0 at wild ones and in gaps."""
-        points = [self.tame[0], *self.seen, self.tame[1]]
-        shares = np.interp(column, points, [0, 1, 1, 0])
-        return np.where(np.isnan(column), 0, np.maximum(shares, column == column.clip(*self.seen)))
+        low, high = self.seen
+        shares = np.interp(column, [self.tame[0], low, high, self.tame[1]], [0, 1, 1, 0])
+        return np.fmax(shares, (low <= column) & (column <= high))
