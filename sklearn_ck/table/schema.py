@@ -17,6 +17,9 @@ from .reading import Cells, read
 
 _DAY = 86_400
 
+#: Larger numbers are read as this, so that their differences stay finite.
+_LARGEST = 1e305
+
 #: Each part of the calendar, as a function of the seconds since 1970, and its period in days.
 _CALENDAR = {
     "hour": (lambda t: t % _DAY / 3600, 1),
@@ -119,7 +122,7 @@ def values_of(columns: list[Column], cells: list[Cells]) -> Array:
         values[:, j] = column.values(given)
     if (infinite := np.isinf(values).any(axis=0)).any():
         raise _infinite(cells[infinite.argmax()])
-    return values
+    return values.clip(-_LARGEST, _LARGEST, out=values)
 
 
 def later_values(estimator: Any, columns: list[Column], X: MatrixLike) -> Array:
