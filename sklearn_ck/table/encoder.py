@@ -18,6 +18,10 @@ from .._base.types import Array, MatrixLike
 from .reading import read, tag_as_table
 from .schema import Column, Feature, features_of, later_values, values_of
 
+#: A step's standard deviation beside a line's. `ConjugateRidge` takes columns within a factor of 3
+#: of each other as scaled.
+_STEP = 0.4
+
 
 class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
     """Turns a raw data frame into dense features that suit kernels and networks.
@@ -92,13 +96,15 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
             self._columns = [Column.of(column) for column in cells]
             values = values_of(self._columns, cells)
             self._features = features_of(self._columns, values)
-            self._suffixes, sources, square = [], [], 0.0
-            for feature, suffixes, block in self._blocks(values):
+            self._suffixes, sources, scales, square = [], [], [], 0.0
+            for feature, suffixes, block, spread in self._blocks(values):
                 self._suffixes += suffixes
                 sources += [feature.column] * len(suffixes)
-                square += np.square(block).sum() / len(block)
+                scale = spread / block.std(axis=0) if spread else np.ones(len(suffixes))
+                scales += scale.tolist()
+                square += np.square(scale * block).sum() / len(block)
             self.source_columns_ = np.array(sources, dtype=int)
-            self._factor = float(np.sqrt(len(sources) / square)) if sources else 1.0
+            self._scales = np.array(scales) * np.sqrt(len(sources) / (square or 1))
         return self
 
     def transform(self, X: MatrixLike) -> Array:
@@ -119,10 +125,10 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
         shape, remedy = (len(values), len(self._suffixes)), "Lower n_bins or max_categories."
         require_memory(8 * shape[0] * shape[1], f"A result of shape {shape}", remedy)
         result, start = np.empty(shape), 0
-        for _, suffixes, block in self._blocks(values):
-            result[:, start : start + len(suffixes)] = self._factor * block
+        for _, suffixes, block, _ in self._blocks(values):
+            result[:, start : start + len(suffixes)] = block
             start += len(suffixes)
-        return result
+        return np.multiply(result, self._scales, out=result)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Return the output features' names, each of which starts with its column's.
@@ -140,24 +146,28 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return names[self.source_columns_] + np.array(self._suffixes, dtype=object)
 
-    def _blocks(self, values: Array) -> Iterator[tuple[Feature, list[str], Array]]:
-        """Yield each group's feature, the ends of its names, and its columns."""
+    def _blocks(self, values: Array) -> Iterator[tuple[Feature, list[str], Array, float | None]]:
+        """Yield each group's feature, the ends of its names, its columns, and their due spread.
+
+        Indicators have none: they keep their step of 1, however rare they are.
+        """
         for feature in self._features:
             column, numbers = feature.take(values), feature.numbers
             if numbers is None:
                 shares, levels = np.asarray(feature.shares), self._columns[feature.column].levels
                 kept = np.sort(np.argsort(-shares, kind="stable")[: self._max_categories])
                 names = [" missing" if levels[i] is None else f"={levels[i]}" for i in kept]
-                yield feature, names, (column[:, None] == kept) - shares[kept]
+                yield feature, names, (column[:, None] == kept) - shares[kept], None
                 continue
             part = feature.part and f" {feature.part}"
             if "line" in numbers.groups:
-                yield feature, [part], numbers.line(column)[:, None]
+                yield feature, [part], numbers.line(column)[:, None], 1.0
             if "steps" in numbers.groups and self._n_bins:
                 ramps = numbers.ramps(column, self._n_bins)
-                yield feature, [f"{part} step {i + 1}" for i in range(ramps.shape[1])], ramps
+                names = [f"{part} step {i + 1}" for i in range(ramps.shape[1])]
+                yield feature, names, ramps, _STEP
             if "flag" in numbers.groups:
-                yield feature, [f"{part} missing"], numbers.flag(column)[:, None]
+                yield feature, [f"{part} missing"], numbers.flag(column)[:, None], None
 
     def __sklearn_tags__(self) -> Tags:
         return tag_as_table(super().__sklearn_tags__())
