@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.state import Versioned
+from .._base.state import State, Versioned
 from .._base.types import Array, MatrixLike
 from .._base.warn import warn
 from .numbers import Numbers
@@ -90,6 +90,10 @@ class Column(Versioned):
     @cached_property
     def _level_kinds(self) -> set[str]:
         return {_kind(level) for level in self.levels if level is not None}
+
+    def __getstate__(self) -> State:
+        caches = "_codes", "_level_kinds"  # skops cannot store a dictionary with None as a key.
+        return {key: v for key, v in super().__getstate__().items() if key not in caches}
 
     @staticmethod
     def _changed(cells: Cells, then: str, now: str) -> ValueError:
