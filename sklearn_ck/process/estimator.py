@@ -66,11 +66,7 @@ class ProcessEstimator(Versioned, BaseEstimator):
             y, targets, weights = y[kept], targets[kept], weights[kept]
         self._columns = [Column.of(column) for column in cells]
         values = values_of(self._columns, cells)
-        setting = [
-            purpose,
-            network,
-            [(c.name, k.kind) for c, k in zip(cells, self._columns, strict=True)],
-        ]
+        setting = [purpose, network, [(column.name, column.kind) for column in self._columns]]
         last = self._last_model(setting, values, y)
         labelled, rng = isinstance(purpose, list), np.random.default_rng(options.seed)
         values, events = gather(values, targets, weights, labelled, rng)

@@ -90,12 +90,7 @@ def read(
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     names = labels or [f"x{j}" for j in range(X.shape[1])]
     if reset:
-        estimator._labels = labels
         categories = _indices(estimator.categorical_features, names)
-    elif labels and estimator._labels and labels != estimator._labels:
-        raise ValueError(  # scikit-learn compares only names that are strings.
-            f"X has the columns {labels}: pass those seen at fit, {estimator._labels}, in order."
-        )
     if labels:
         return list(_of_frame(frame, names, categories))
     return [Cells(names[j], column, j in categories) for j, column in enumerate(X.T)]

@@ -37,6 +37,7 @@ _FIGURES = re.compile(r"[\s(+\-−.$€£]*\d[\d\s,.:/%)+\-$€£eETZ]*")
 class Column(Versioned):
     """An input column: "numbers", "dates", "durations", a "category", or "empty"."""
 
+    name: str
     kind: str
     #: A category's values in their order. None is the gap.
     levels: tuple[Any, ...] = ()
@@ -46,14 +47,14 @@ class Column(Versioned):
         """Decide what a column is."""
         kinds = cells.kinds()
         if not kinds:
-            return cls("empty")
+            return cls(cells.name, "empty")
         if not cells.categorical and len(kinds) > 1:
             raise ValueError(
                 f"Column {cells.name!r} mixes {' and '.join(sorted(kinds))}: give it one type, "
                 "with NaN or None in its gaps, or name it in categorical_features."
             )
         if not (cells.categorical or kinds & {"text", "booleans"}):
-            return cls(kinds.pop())
+            return cls(cells.name, kinds.pop())
         levels = set(cells.levels()[0])
         if not cells.categorical and len(levels) > _MANY_LEVELS and _spell_figures(levels):
             warn(
@@ -62,7 +63,7 @@ class Column(Versioned):
                 "categorical_features if they are codes."
             )
         order = sorted(levels, key=lambda level: (level is None, isinstance(level, str), level))
-        return cls("category", tuple(order))
+        return cls(cells.name, "category", tuple(order))
 
     def values(self, cells: Cells) -> Array:
         """Return numbers, seconds or a category's codes. Levels never seen get negative ones."""
@@ -132,7 +133,12 @@ def values_of(columns: list[Column], cells: list[Cells]) -> Array:
 def later_values(estimator: Any, columns: list[Column], X: MatrixLike) -> Array:
     """Return `values_of` a table that comes after the fit which found the `columns`."""
     categories = {j for j, column in enumerate(columns) if column.kind == "category"}
-    return values_of(columns, read(estimator, X, reset=False, categories=categories))
+    cells = read(estimator, X, reset=False, categories=categories)
+    then, now = [column.name for column in columns], [column.name for column in cells]
+    # scikit-learn has compared only names that are strings. An array's are x0, x1 and so on.
+    if then != now and [f"x{j}" for j in range(len(now))] not in (then, now):
+        raise ValueError(f"X has the columns {now}: pass those seen at fit, {then}, in order.")
+    return values_of(columns, cells)
 
 
 def features_of(columns: list[Column], values: Array, repeated: bool = False) -> list[Feature]:
