@@ -3,6 +3,7 @@
 ``python -m tests.released`` records both. It adds to the record, and never rewrites it.
 """
 
+import datetime
 import inspect
 import json
 import pickle
@@ -50,7 +51,7 @@ def behaviour(thing, X):
         return thing.results["mean_test_loss"]
     if callable(thing):
         return np.dstack(thing(X, eval_gradient=True))
-    if isinstance(thing, ck.ConjugateRidge):
+    if isinstance(thing, ck.ConjugateRidge | ck.ConjugateGPRegressor):
         return np.c_[thing.predict(X, return_std=True)]
     if hasattr(thing, "representation"):
         return np.c_[outputs(thing, X), thing.representation(X, at="init")]
@@ -80,6 +81,7 @@ def specimens():
             model = kind().fit(X, y)
         yield kind.__name__, model, X, y
     yield from _later_specimens(X, y)
+    yield from _table_specimens()
     network = ck.SkeletonNetRegressor(n_steps=5, random_state=0)
     yield "Comparison", ck.compare(network, X, y, widths=[2], norm_bounds=[1], cv=2), X, y
 
@@ -100,6 +102,20 @@ def _later_specimens(X, y):
         yield name, model.fit(X, y), X, y
     sizes = {"widths": [2, np.inf], "norm_bounds": [1], "cv": 2}
     yield "curves", ck.compare(network(), X, y, **sizes), X, y
+
+
+def _table_specimens():
+    """Yield the classes that take raw tables, on numbers, text and dates with gaps."""
+    numbers, y = task(ck.ConjugateRidge(), n=18, d=2)
+    days = [datetime.date(2020, 1, 1) + datetime.timedelta(9 * i) for i in range(len(y))]
+    X = np.column_stack([numbers, np.array(["red", "blue", None] * 6), days])
+    X[0, 0], X[1, 3] = np.nan, None
+    for name, model, targets in [
+        ("TableEncoder", ck.TableEncoder(), y),
+        ("ConjugateGPRegressor", ck.ConjugateGPRegressor(solver="exact"), y),
+        ("ConjugateGPClassifier", ck.ConjugateGPClassifier(solver="exact"), y > 0),
+    ]:
+        yield name, model.fit(X, targets), X, targets
 
 
 def record():
