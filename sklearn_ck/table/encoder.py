@@ -96,7 +96,7 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
             self._columns = [Column.of(column) for column in cells]
             values = values_of(self._columns, cells)
             self._features = features_of(self._columns, values)
-            self._suffixes, sources, scales, square = [], [], [], 0.0
+            self._suffixes, sources, scales, square = [], [], list[float](), 0.0
             for feature, suffixes, block, spread in self._blocks(values):
                 self._suffixes += suffixes
                 sources += [feature.column] * len(suffixes)
