@@ -1,7 +1,7 @@
 """From a frame or an array to columns of numbers, times and categories, whatever held them."""
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ _KINDS: dict[str, Any] = {
     "dates": dt.date | np.datetime64,
     "durations": dt.timedelta | np.timedelta64 | dt.time,
     "numbers": Real | Decimal,
+    "containers": Collection | complex,
 }
 _BY_DTYPE = {"f": "numbers", "i": "numbers", "u": "numbers", "M": "dates", "m": "durations"}
 
@@ -35,6 +36,16 @@ class Cells(NamedTuple):
     #: Whether its type, or the user, says that it is a category.
     categorical: bool = False
 
+    def kinds(self) -> set[str]:
+        """Return the kinds of cell that it holds, gaps aside. Any other object counts as text."""
+        if kind := _BY_DTYPE.get(self.values.dtype.kind):
+            return set() if np.isnan(self.values).all() else {kind}
+        types = {type(cell) for cell in self.values.tolist() if not is_missing(cell)}
+        kinds = {next((k for k, of in _KINDS.items() if issubclass(t, of)), "text") for t in types}
+        if "containers" in kinds:
+            raise _nested(self.name)
+        return kinds - {"booleans"} if "numbers" in kinds else kinds
+
     def levels(self) -> tuple[list[Any], Array]:
         """Return the distinct values, with None for a gap, and each cell's place among them."""
         values, places = self.values, dict[Any, int]()
@@ -42,63 +53,47 @@ class Cells(NamedTuple):
         try:
             indices = np.array([places.setdefault(cell, len(places)) for cell in cells])
         except TypeError:
-            raise self._refusal("lists or other containers") from None
+            raise _nested(self.name) from None
         return [_plain(level) for level in places], indices
 
-    def kinds(self) -> set[str]:
-        """Return the kinds of cell that it holds, gaps aside."""
-        if kind := _BY_DTYPE.get(self.values.dtype.kind):
-            return set() if np.isnan(self.values).all() else {kind}
-        try:
-            types = {type(cell) for cell in set(self.values.tolist()) if not is_missing(cell)}
-        except TypeError:
-            raise self._refusal("lists or other containers") from None
-        kinds = {next((k for k, of in _KINDS.items() if issubclass(t, of)), "") for t in types}
-        if "" in kinds and any(issubclass(t, tuple | frozenset | complex) for t in types):
-            raise self._refusal("tuples or complex numbers")
-        return {kind or "text" for kind in kinds}
-
     def numbers(self) -> Array:
-        """Return floats, with NaN in the gaps."""
+        """Return numbers or seconds, with NaN in the gaps."""
         if self.values.dtype.kind in "Mm":
             return _seconds(self.values)
-        if self.values.dtype.kind in "fiub":
-            numbers = self.values.astype(np.float64)
-        else:
-            levels, indices = self.levels()
-            numbers = np.array(levels, dtype=np.float64)[indices]
-        if np.isinf(numbers).any():
-            raise ValueError(f"Column {self.name!r} contains infinity: make it NaN, or a number.")
-        return numbers
-
-    def _refusal(self, what: str) -> ValueError:
-        return ValueError(
-            f"Column {self.name!r} has cells that are {what}: give each part a column of its own, "
-            "or drop it."
-        )
+        levels, indices = self.levels()
+        return np.array(levels, dtype=np.float64)[indices]
 
 
-def read(estimator: Any, X: MatrixLike, *, reset: bool) -> list[Cells]:
-    """Return the columns, and record or compare their number and their names."""
+def read(
+    estimator: Any, X: MatrixLike, *, reset: bool, categories: Collection[int] = ()
+) -> list[Cells]:
+    """Return the columns, and record or compare their number and their names.
+
+    After a fit, `categories` are the indices of those that it took as such.
+    """
     if sparse.issparse(X):
         raise TypeError(
             "Sparse input is not supported: pass a frame or a dense array, or use ConjugateRidge "
             "or ConjugateRidgeClassifier, which keep sparse rows sparse."
         )
     require_values(X, "X")
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    frame, labels = nw.from_native(X, eager_only=True, pass_through=True), []
     if isinstance(frame, nw.DataFrame):
         if 0 in frame.shape:
             raise ValueError(f"X has the shape {frame.shape}: pass at least one row and column.")
-        columns = list(_of_frame(frame))
+        labels = [str(label) for label in frame.columns]
     else:
         if np.ma.is_masked(X):
             X = np.where(X.mask, None, X.data)
         cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         X = check_array(cells, dtype=None, ensure_all_finite=False, input_name="X")
-        columns = [Cells(f"x{j}", column) for j, column in enumerate(X.T)]
     validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return _with_named_categories(columns, estimator.categorical_features) if reset else columns
+    names = labels or [f"x{j}" for j in range(X.shape[1])]
+    if reset:
+        categories = _indices(estimator.categorical_features, names)
+    if labels:
+        return list(_of_frame(frame, names, categories))
+    return [Cells(names[j], column, j in categories) for j, column in enumerate(X.T)]
 
 
 def tag_as_table(tags: Tags) -> Tags:
@@ -108,20 +103,31 @@ def tag_as_table(tags: Tags) -> Tags:
     return tags
 
 
-def _of_frame(frame: nw.DataFrame[Any]) -> Iterator[Cells]:
-    for series in frame.iter_columns():
-        dtype = series.dtype
-        if dtype.is_nested():
-            raise Cells(str(series.name), np.empty(0))._refusal("lists or other containers")
-        categorical = dtype in (nw.Categorical, nw.Enum)
-        values = np.array(series.to_list(), dtype=object) if categorical else series.to_numpy()
-        yield Cells(str(series.name), values, categorical)
+def _of_frame(
+    frame: nw.DataFrame[Any], names: list[str], categories: Collection[int]
+) -> Iterator[Cells]:
+    """Numbers are converted in one call. Categories go through lists, which keep every digit."""
+    dtypes = frame.schema.dtypes()
+    numeric = [
+        j for j, t in enumerate(dtypes) if (t.is_float() or t.is_integer()) and j not in categories
+    ]
+    block = frame if len(numeric) == len(names) else frame[:, numeric] if numeric else None
+    numbers = {} if block is None else dict(zip(numeric, block.to_numpy().T, strict=True))
+    for j, (name, label, dtype) in enumerate(zip(names, frame.columns, dtypes, strict=True)):
+        if j in numbers:
+            yield Cells(name, numbers[j])
+        elif dtype.is_nested():
+            raise _nested(name)
+        elif j in categories or dtype in (nw.Categorical, nw.Enum):
+            yield Cells(name, np.fromiter(frame.get_column(label).to_list(), object), True)
+        else:
+            yield Cells(name, frame.get_column(label).to_numpy())
 
 
-def _with_named_categories(columns: list[Cells], named: Any) -> list[Cells]:
+def _indices(named: Any, names: list[str]) -> set[int]:
+    """Return the columns that `categorical_features` means."""
     if named is None or (isinstance(named, str) and named == "from_dtype"):
-        return columns
-    names = [column.name for column in columns]
+        return set()
     given = np.asarray(named) if is_sequence(named) else np.array([None])
     if given.dtype == bool and given.shape == (len(names),):
         given = np.flatnonzero(given)
@@ -129,8 +135,14 @@ def _with_named_categories(columns: list[Cells], named: Any) -> list[Cells]:
     if given.dtype == bool or given.ndim != 1 or not places.keys() >= set(given.tolist()):
         wanted = f"'from_dtype', or a list of names, of indices, or a mask of the columns {names}"
         raise invalid("categorical_features", named, wanted)
-    chosen = {places[key] for key in given.tolist()}
-    return [c._replace(categorical=c.categorical or j in chosen) for j, c in enumerate(columns)]
+    return {places[key] for key in given.tolist()}
+
+
+def _nested(name: str) -> ValueError:
+    return ValueError(
+        f"Column {name!r} has cells that are lists, or have parts in some other way: give each "
+        "part a column of its own, or drop it."
+    )
 
 
 def _plain(cell: Any) -> str | int | float | None:
@@ -140,7 +152,7 @@ def _plain(cell: Any) -> str | int | float | None:
     if is_missing(cell):
         return None
     if isinstance(cell, dt.datetime) and cell.tzinfo:
-        cell = cell.astimezone(dt.timezone.utc).replace(tzinfo=None)
+        return cell.timestamp()
     if isinstance(cell, dt.time):
         cell = dt.datetime.combine(dt.date.min, cell, None) - dt.datetime.min
     for kind, convert in (("dates", np.datetime64), ("durations", np.timedelta64)):

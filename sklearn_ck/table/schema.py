@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._base.state import Versioned
-from .._base.types import Array
+from .._base.state import State, Versioned
+from .._base.types import Array, MatrixLike
 from .._base.warn import warn
 from .numbers import Numbers
-from .reading import Cells
+from .reading import Cells, read
 
 _DAY = 86_400
+
+#: Larger numbers are read as this, so that their differences stay finite.
+_LARGEST = 1e305
 
 #: Each part of the calendar, as a function of the seconds since 1970, and its period in days.
 _CALENDAR = {
@@ -24,14 +28,16 @@ _CALENDAR = {
     "day_of_year": (lambda t: _days_into("Y", t), 365),
 }
 
-#: Text with more distinct values than this, nearly all of them numbers, was meant as numbers.
+#: Text with more distinct values than this, nearly all numbers or dates, was meant as those.
 _MANY_LEVELS = 50
+_FIGURES = re.compile(r"[\s(+\-−.$€£]*\d[\d\s,.:/%)+\-$€£eETZ]*")
 
 
 @dataclass(frozen=True)
 class Column(Versioned):
     """An input column: "numbers", "dates", "durations", a "category", or "empty"."""
 
+    name: str
     kind: str
     #: A category's values in their order. None is the gap.
     levels: tuple[Any, ...] = ()
@@ -41,33 +47,37 @@ class Column(Versioned):
         """Decide what a column is."""
         kinds = cells.kinds()
         if not kinds:
-            return cls("empty")
+            return cls(cells.name, "empty")
         if not cells.categorical and len(kinds) > 1:
             raise ValueError(
                 f"Column {cells.name!r} mixes {' and '.join(sorted(kinds))}: give it one type, "
                 "with NaN or None in its gaps, or name it in categorical_features."
             )
         if not (cells.categorical or kinds & {"text", "booleans"}):
-            return cls(kinds.pop())
+            return cls(cells.name, kinds.pop())
         levels = set(cells.levels()[0])
-        if not cells.categorical and len(levels) > _MANY_LEVELS and _spell_numbers(levels):
+        if not cells.categorical and len(levels) > _MANY_LEVELS and _spell_figures(levels):
             warn(
-                f"Column {cells.name!r} holds numbers as text, so its {len(levels):,} values count "
-                "as unrelated categories: convert it to numbers, or name it in "
+                f"Column {cells.name!r} holds numbers or dates as text, so its {len(levels):,} "
+                "values count as unrelated categories: convert it, or name it in "
                 "categorical_features if they are codes."
             )
         order = sorted(levels, key=lambda level: (level is None, isinstance(level, str), level))
-        return cls("category", tuple(order))
+        return cls(cells.name, "category", tuple(order))
 
     def values(self, cells: Cells) -> Array:
         """Return numbers, seconds or a category's codes. Levels never seen get negative ones."""
+        if self.kind == "numbers" and cells.values.dtype.kind in "fiub":
+            return cells.values
         if self.kind == "empty":
             return np.full(len(cells.values), np.nan)
         if self.kind != "category":
-            if others := cells.kinds() - {self.kind, "booleans"}:
+            if others := cells.kinds() - {self.kind, "booleans" if self.kind == "numbers" else ""}:
                 raise self._changed(cells, self.kind, min(others))
             return cells.numbers()
         levels, indices = cells.levels()
+        if np.inf in levels or -np.inf in levels:
+            raise _infinite(cells)
         new = {level: 0 for level in levels if level not in self._codes}
         if (kinds := {_kind(level) for level in new if level is not None}) - self._level_kinds:
             raise self._changed(cells, min(self._level_kinds), min(kinds - self._level_kinds))
@@ -81,6 +91,10 @@ class Column(Versioned):
     @cached_property
     def _level_kinds(self) -> set[str]:
         return {_kind(level) for level in self.levels if level is not None}
+
+    def __getstate__(self) -> State:
+        caches = "_codes", "_level_kinds"  # skops cannot store a dictionary with None as a key.
+        return {key: v for key, v in super().__getstate__().items() if key not in caches}
 
     @staticmethod
     def _changed(cells: Cells, then: str, now: str) -> ValueError:
@@ -111,7 +125,20 @@ def values_of(columns: list[Column], cells: list[Cells]) -> Array:
     values = np.empty((len(cells[0].values), len(cells)), order="F")
     for j, (column, given) in enumerate(zip(columns, cells, strict=True)):
         values[:, j] = column.values(given)
-    return values
+    if (infinite := np.isinf(values).any(axis=0)).any():
+        raise _infinite(cells[infinite.argmax()])
+    return values.clip(-_LARGEST, _LARGEST, out=values)
+
+
+def later_values(estimator: Any, columns: list[Column], X: MatrixLike) -> Array:
+    """Return `values_of` a table that comes after the fit which found the `columns`."""
+    categories = {j for j, column in enumerate(columns) if column.kind == "category"}
+    cells = read(estimator, X, reset=False, categories=categories)
+    then, now = [column.name for column in columns], [column.name for column in cells]
+    # scikit-learn has compared only names that are strings. An array's are x0, x1 and so on.
+    if then != now and [f"x{j}" for j in range(len(now))] not in (then, now):
+        raise ValueError(f"X has the columns {now}: pass those seen at fit, {then}, in order.")
+    return values_of(columns, cells)
 
 
 def features_of(columns: list[Column], values: Array, repeated: bool = False) -> list[Feature]:
@@ -140,10 +167,14 @@ def _days_into(unit: str, seconds: Array) -> Array:
     return np.where(np.isnan(seconds), np.nan, (days - days.astype(f"M8[{unit}]")).astype(int))
 
 
+def _infinite(cells: Cells) -> ValueError:
+    return ValueError(f"Column {cells.name!r} contains infinity: make it NaN, or a number.")
+
+
 def _kind(level: Any) -> str:
     return "text" if isinstance(level, str) else "numbers"
 
 
-def _spell_numbers(levels: set[Any]) -> bool:
-    digits = str.maketrans("", "", " ,.+-%$€£")
-    return sum(str(level).translate(digits).isdecimal() for level in levels) > 0.9 * len(levels)
+def _spell_figures(levels: set[Any]) -> bool:
+    spelled = sum(isinstance(a, str) and bool(_FIGURES.fullmatch(a)) for a in levels)
+    return spelled > 0.9 * len(levels)
