@@ -25,7 +25,7 @@ def lbfgs(objective: Objective, start: Array, n_evaluations: int) -> Array:
 
 def adam(gradient: Callable[[Array, int], Array], start: Array, n_steps: int, rate: float) -> Array:
     """Return the mean of the last third of Adam's points, for a `gradient` that each step draws."""
-    point, mean, square, path = start, 0.0, 0.0, []
+    point, mean, square, path = start, np.zeros_like(start), np.zeros_like(start), []
     for step in range(1, n_steps + 1):
         slope = gradient(point, step - 1)
         mean, square = 0.8 * mean + 0.2 * slope, 0.98 * square + 0.02 * slope**2
