@@ -55,7 +55,8 @@ class Evidence:
         if isinstance(likelihood, Gaussian):  # A neighbourhood's level says nothing of its shape.
             mean = np.average(y, weights=batch.weights)
         weights, guess = batch.weights / noise, self._guesses[batch.places]
-        precisions, targets = at_mode(likelihood, y, weights, mean, partial(_solve, gram), guess)
+        solve = partial(_solve, gram)  # A trial's kernel may be wild, and is then discarded.
+        precisions, targets = at_mode(likelihood, y, weights, mean, solve, guess, quiet=True)
         gram.flat[:: n + 1] += 1 / precisions
         inverse, log_det = inverse_and_log_det(gram)
         coef = inverse @ targets

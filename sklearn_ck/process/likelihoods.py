@@ -9,8 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.special import expit, logit, xlogy
+from sklearn.exceptions import ConvergenceWarning
 
 from .._base.types import Array
+from .._base.warn import warn
 
 #: No curvature counts as less, so that every target stays finite.
 _FLATTEST = 1e-9
@@ -123,11 +125,18 @@ Solve = Callable[[Array, Array], tuple[Array, Array]]
 
 
 def at_mode(
-    likelihood: Likelihood, y: Array, weights: Array, mean: float, solve: Solve, guess: Array
+    likelihood: Likelihood,
+    y: Array,
+    weights: Array,
+    mean: float,
+    solve: Solve,
+    guess: Array,
+    quiet: bool = False,
 ) -> tuple[Array, Array]:
     """Minimise Σ weights·likelihood(mean + f) + fᵀK⁻¹f/2, from a `guess` at mean + f.
 
-    Return the precisions and the targets whose solve gives that f.
+    Return the precisions and the targets whose solve gives that f. Unless `quiet`, warn if it
+    was not reached.
     """
 
     def objective(f: Array, coef: Array) -> float:
@@ -141,15 +150,28 @@ def at_mode(
     if isinstance(likelihood, Gaussian):
         return weights, y - mean
     f, coef, at = np.zeros(len(y)), np.zeros(len(y)), guess - mean
-    steps = np.append(0.5 ** np.arange(12), 0)
     for _ in range(_MOST_STEPS):
         precisions, targets = linearised(at)
         ahead, ahead_coef = solve(precisions, targets)
-        values = [objective(f + s * (ahead - f), coef + s * (ahead_coef - coef)) for s in steps]
-        step = steps[np.argmin(values)]
+        least, step = np.inf, 0.0
+        for s in 0.5 ** np.arange(60):  # It is convex, so the first rise ends the search.
+            value = objective(f + s * (ahead - f), coef + s * (ahead_coef - coef))
+            if value > least:
+                break
+            least, step = value, s
         f, coef = f + step * (ahead - f), coef + step * (ahead_coef - coef)
-        # By the weights before and after, so that no event can leave or enter unseen.
-        if np.average(np.square(f - at), weights=precisions + linearised(f)[0]) < _TOLERANCE**2:
-            break
+        # By the weights before and after, so that no event can leave or enter unseen; and by their
+        # roots, lest a few heavy events hide the rest.
+        masses = np.sqrt(precisions + linearised(f)[0])
+        # The whole step counts too: a step that the search cut short says nothing of the mode.
+        moves = np.maximum(np.square(f - at), np.square(ahead - at))
+        if np.average(moves, weights=masses) < _TOLERANCE**2:
+            return linearised(f)
         at = f
+    if not quiet:
+        warn(
+            f"Newton's method did not reach the posterior's mode in {_MOST_STEPS} steps, so the "
+            "predictions may be poor: look for extreme targets or weights.",
+            ConvergenceWarning,
+        )
     return linearised(f)
