@@ -3,59 +3,80 @@
 One process fits the coded classes by squared error, with a kernel judged by its leave-one-out log
 loss. For two classes a second has the logistic likelihood. The first is better where classes are
 crisp, and the second where they overlap, so their logits are blended as held-out events support.
+For more classes, each logit takes a little from the others.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy.special import softmax
 
 from .._base.types import Array
 from ..losses import make_loss
-from ..tuning.calibration import Calibration, calibrate
+from ..tuning.calibration import Calibration, calibrate, mix_classes
 from .fitting import Process, Task
 from .judges import log_loss_judge
 from .learning import Method
 from .likelihoods import Gaussian, Logistic
 from .model import Model
+from .posterior import Posterior
 
 _EVALUATIONS = 15
 
+#: The blend's likelihood has this power. If both fits are good, a few events decide between them.
+_TEMPERED = 0.25
 
-def fit_classes(task: Task) -> Model:
+
+@dataclass(frozen=True)
+class ClassModel(Model):
+    """A model whose posteriors' outputs have been multiplied by the matrix `mixing`."""
+
+    mixing: Array
+
+
+def fit_classes(task: Task) -> ClassModel:
     """Return the model whose outputs are calibrated logits."""
-    events, judged = task.events, task.judged
-    loss = make_loss("log_loss", events.targets.shape[1] > 1)
+    targets, masses = task.events.targets[task.judged], task.events.masses[task.judged]
+    loss, n_draws = make_loss("log_loss", targets.shape[1] > 1), len(targets)
 
     def calibrated(outputs: Array) -> Calibration:
-        return calibrate(loss, outputs[judged], events.targets[judged], events.masses[judged])
+        return calibrate(loss, outputs[task.judged], targets, masses)
 
     method = Method(lambda _: log_loss_judge(loss), _EVALUATIONS, neighbours=True)
     variables, crisp = task.cross_fit(method, partial(task.solve, likelihood=Gaussian()))
-    sharpness, intercepts, _ = calibrated(_with_lone_classes(task, crisp))
-    intercept = sharpness * crisp.mean + intercepts
-    if events.targets.shape[1] > 1:
-        return Model(task, [variables], [crisp.posterior], [sharpness], intercept)
-
+    sharpness, intercepts, _ = calibrated(_with_lone_classes(task, crisp)).hedged(n_draws)
     logits = sharpness * crisp.outputs + intercepts
+    if targets.shape[1] > 1:
+        mixing, shift = mix_classes(loss, logits[task.judged], targets, masses)
+        intercept = (sharpness * crisp.mean + intercepts) @ mixing + shift
+        posterior = _mixed(crisp.posterior, mixing)
+        return ClassModel(task, [variables], [posterior], [sharpness], intercept, mixing)
+
     method = task.by_evidence(Logistic(), _EVALUATIONS, neighbours=False)
     solve = partial(task.solve, likelihood=Logistic(), guess=logits[:, 0].clip(-5, 5))
     second, soft = task.cross_fit(method, solve)
-    softness, shift, _ = calibrated(_with_lone_classes(task, soft))
-    excess = softness * soft.outputs + shift - logits
+    softness = calibrated(_with_lone_classes(task, soft)).hedged(n_draws).sharpness
+    outputs = np.dstack([crisp.outputs, soft.outputs])
+
+    def blend(share: float) -> Array:
+        """The two weights sum to 1, so that the calibration's prior keeps its meaning."""
+        weights = np.array([(1 - share) * sharpness, share * softness])
+        return weights / weights.sum()
+
     shares = np.linspace(0, 1, 9)  # Their mean under the posterior, from a uniform prior.
-    share = shares @ softmax([-calibrated(logits + s * excess).loss for s in shares])
-    both, intercepts, _ = calibrated(logits + share * excess)
-    factors = [both * (1 - share) * sharpness, both * share * softness]
-    intercept = (
-        both * ((1 - share) * intercept + share * (softness * soft.mean + shift)) + intercepts
-    )
-    return Model(task, [variables, second], [crisp.posterior, soft.posterior], factors, intercept)
+    losses = np.array([calibrated(outputs @ blend(share)).loss for share in shares])
+    weights = blend(shares @ softmax(-_TEMPERED * losses))
+    both, intercepts, _ = calibrated(outputs @ weights).hedged(n_draws)
+    factors, posteriors = both * weights, [crisp.posterior, soft.posterior]
+    intercept = factors @ [crisp.mean, soft.mean] + intercepts
+    return ClassModel(task, [variables, second], posteriors, list(factors), intercept, np.eye(1))
 
 
-def refit_classes(task: Task, last: Model) -> Model:
+def refit_classes(task: Task, last: Model) -> ClassModel:
     """Condition the last fit's kernels on new events, and keep its calibration.
 
     Those kernels have seen the events, which therefore cannot calibrate them.
@@ -64,8 +85,15 @@ def refit_classes(task: Task, last: Model) -> Model:
     fits = [task.solve(*pair) for pair in zip(variables, likelihoods, strict=False)]
     before = [last.task.mean(likelihood) for likelihood in likelihoods[: len(fits)]]
     moves = (f * (fit.mean - mean) for f, fit, mean in zip(last.factors, fits, before, strict=True))
-    posteriors = [fit.posterior for fit in fits]
-    return Model(task, variables, posteriors, last.factors, last.intercept + sum(moves))
+    mixing = cast(ClassModel, last).mixing
+    posteriors = [_mixed(fit.posterior, mixing) for fit in fits]
+    intercept = last.intercept + sum(moves) @ mixing
+    return ClassModel(task, variables, posteriors, last.factors, intercept, mixing)
+
+
+def _mixed(posterior: Posterior, mixing: Array) -> Posterior:
+    coef, landmark_coef = posterior.coef @ mixing, posterior.landmark_coef @ mixing
+    return replace(posterior, coef=coef, landmark_coef=landmark_coef)
 
 
 def _with_lone_classes(task: Task, process: Process) -> Array:

@@ -6,9 +6,12 @@
 a free intercept for each of many classes would mostly fit noise.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from .._base.types import Array
@@ -23,6 +26,12 @@ _COMMON, _OWN = 10.0, 0.3
 #: The least s: outputs that tell nothing keep their order.
 _FLATTEST = 0.02
 
+#: So many draws earn a calibration half of its say. The rest goes to the outputs times this.
+_FEW, _MILD = 20, 0.5
+
+#: The deviation of the normal prior on how much one class's logit adds to another's.
+_MIXED = 0.2
+
 
 class Calibration(NamedTuple):
     """logits = sharpness·outputs + intercepts, and the log loss with the priors that it leaves."""
@@ -30,6 +39,16 @@ class Calibration(NamedTuple):
     sharpness: float
     intercepts: Array
     loss: float
+
+    def hedged(self, n_draws: float) -> Calibration:
+        """Return the one to predict with, which for a few draws is a mild multiple of the outputs.
+
+        A few held-out outputs often separate the classes by chance, or hide a rule that needs every
+        row. The mode would then be certain, or would always predict the commonest class.
+        """
+        say = 1 / (1 + (_FEW / n_draws) ** 3)
+        sharpness = say * self.sharpness + (1 - say) * _MILD
+        return Calibration(sharpness, say * self.intercepts, self.loss)
 
 
 def calibrate(
@@ -64,6 +83,24 @@ def calibrate(
             step /= 2
         v, least = v + step, value
     return Calibration(float(v[0]), v[1:], objective(v))
+
+
+def mix_classes(loss: Loss, logits: Array, targets: Array, masses: Array) -> tuple[Array, Array]:
+    """Return the M near the identity and the b near zero under which logits·M + b does best.
+
+    One temperature cannot make some pairs of classes crisp and leave others in doubt. This can.
+    """
+    k, centre = logits.shape[1], np.average(logits, axis=0, weights=masses)
+    inputs = np.c_[_MIXED * (logits - centre), np.full(len(logits), _OWN)]
+
+    def objective(v: Array) -> tuple[float, Array]:
+        mixed = logits + inputs @ v.reshape(-1, k)
+        slopes = inputs.T @ (masses[:, None] * loss.gradient(mixed, targets))
+        return masses @ loss.value(mixed, targets) + v @ v / 2, slopes.ravel() + v
+
+    start, limits = np.zeros((k + 1) * k), {"ftol": 1e-13, "maxfun": 200}
+    v = minimize(objective, start, method="L-BFGS-B", jac=True, options=limits).x.reshape(-1, k)
+    return np.eye(k) + _MIXED * v[:-1], _OWN * v[-1] - _MIXED * centre @ v[:-1]
 
 
 def _hessian(logits: Array, outputs: Array, masses: Array, exclusive: bool) -> Array:

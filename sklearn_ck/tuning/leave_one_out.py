@@ -67,7 +67,8 @@ class LeaveOneOut:
         classes, targets = self._sample.classes, self._sample.targets
         whole_class = (np.bincount(classes)[classes, None] == 1) & (self._shares == 1)
         outputs = np.concatenate(self._outputs(alphas, self._shares * ~whole_class))
-        return calibrate(loss, outputs, np.tile(targets, (2, 1)), self.masses.ravel())
+        found = calibrate(loss, outputs, np.tile(targets, (2, 1)), self.masses.ravel())
+        return found.hedged(np.sum(1 + self._sample.recurrence * (self._sample.events - 1)))
 
     def _outputs(self, alphas: Array, shares: Array) -> Array:
         distinct, places = np.unique(np.maximum(alphas, self._candidates[0]), return_inverse=True)
