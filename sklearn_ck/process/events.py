@@ -1,7 +1,8 @@
 """The training data as independent draws, in an order that the rows' own has no part in.
 
-A copy of a row is no new draw: it only adds weight. A repeat is one if its row has other targets
-too, or if chance explains it, as among a few categories. So weights and copies mean the same.
+A copy of a row, exact or rounded, is no new draw: it only adds weight. A repeat is one if its row
+has other targets too, or if chance explains it, as among a few categories. So weights and copies
+mean the same.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from .._base.state import Versioned
 from .._base.types import Array
 from ..tuning.observations import Observations, repeats, temper
 from ..tuning.sample import folds_of, interleave
-from ..tuning.twins import chance_of_repeats
+from ..tuning.twins import chance_of_repeats, near_copy_leaders
 
 #: Past so many events for each observation, and so many more, each stands for several.
 _EACH, _MORE = 20, 5000
@@ -53,7 +54,8 @@ def gather(
     is_new = np.r_[True, (filled[1:] != filled[:-1]).any(axis=1)]
     places = np.cumsum(is_new) - 1
     seen = Observations.at(places, targets, weights, labelled)
-    counts, contested = repeats(seen.places, seen.kinds, seen.counts)
+    seen, targets = _without_near_copies(seen, values, targets[seen.rows], labelled)
+    counts, contested = repeats(seen.places, seen.kinds, seen.classes, seen.counts)
     if counts.max() > 1:  # A repeat by chance needs the same target too.
         chance = chance_of_repeats(filled[seen.rows])
         chance *= 1 if labelled else min(2 / (seen.kinds.max() + 1), 1)
@@ -69,7 +71,7 @@ def gather(
     full, unit = (seen.totals / counts)[chosen], tempered @ tempered / tempered.sum()
     events = Events(
         places,
-        targets[seen.rows[chosen]],
+        targets[chosen],
         full / np.median(full / tempered) / unit,
         tempered / unit,
         masses * masses.sum() / (masses @ masses),
@@ -77,3 +79,14 @@ def gather(
         (seen.counts / counts)[chosen],
     )
     return values[np.flatnonzero(is_new)[used]], events
+
+
+def _without_near_copies(
+    seen: Observations, values: Array, targets: Array, labelled: bool
+) -> tuple[Observations, Array]:
+    """Merge them, at their mean target. Several targets on the very same row are replicates."""
+    leaders = near_copy_leaders(np.c_[values[seen.rows], seen.kinds if labelled else targets])
+    leaders = np.where(seen.places[leaders] == seen.places, np.arange(len(leaders)), leaders)
+    shares, means = seen.totals / np.bincount(leaders, seen.totals)[leaders], targets.copy()
+    np.add.at(means, leaders, shares[:, None] * (targets - targets[leaders]))
+    return seen.merged(leaders), means[np.unique(leaders)]

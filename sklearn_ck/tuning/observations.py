@@ -63,6 +63,16 @@ class Observations:
         tempered, presence = temper(weights, classes)
         return cls(rows, places[rows], kinds[rows], classes, weights, tempered, counts, presence)
 
+    def merged(self, leaders: Array) -> Observations:
+        """Count each observation as a repeat of its leader."""
+        kept, groups = np.unique(leaders, return_inverse=True)
+        totals, counts = np.bincount(groups, self.totals), np.bincount(groups, self.counts)
+        rows, places, kinds, classes = (
+            each[kept] for each in (self.rows, self.places, self.kinds, self.classes)
+        )
+        tempered, presence = temper(totals, classes)
+        return Observations(rows, places, kinds, classes, totals, tempered, counts, presence)
+
     def row_weights(self, n_rows: int) -> Array:
         """Return a weight for each of the rows: a repeat has none, and its first has them all."""
         return np.bincount(self.rows, self.weights * self.presence, n_rows)
@@ -79,7 +89,7 @@ class Observations:
     @property
     def n_draws(self) -> float:
         """How many independent draws of the noise they hold. A copy is none."""
-        events, contested = repeats(self.places, self.kinds, self.counts)
+        events, contested = repeats(self.places, self.kinds, self.classes, self.counts)
         return float(self.presence @ np.where(contested, events, 1))
 
 
@@ -89,16 +99,19 @@ def temper(weights: Array, classes: Array) -> tuple[Array, Array]:
     return np.clip(weights, typical / _TEMPER, typical * _TEMPER), presence
 
 
-def repeats(places: Array, kinds: Array, counts: Array) -> tuple[Array, Array]:
+def repeats(places: Array, kinds: Array, classes: Array, counts: Array) -> tuple[Array, Array]:
     """Return how many events each observation may be, and whether its row has other targets too.
 
-    Such contested rows show noise, under which chance gives their counts no common factor. A factor
-    that they share is a class's weight or a number of copies, and is divided out.
+    Such contested rows show noise, under which chance gives a target's counts no common factor. One
+    that they share is a class's weight or a number of copies, and is divided out. A class with one
+    observation cannot show its own factor, and takes that of all.
     """
     contested, whole = np.bincount(places)[places] > 1, np.minimum(counts, 2**62).astype(np.int64)
-    factors = np.zeros(kinds.max() + 1, np.int64)
-    np.gcd.at(factors, kinds[contested], whole[contested])
-    return np.maximum(whole / np.maximum(factors[kinds], 1), 1), contested
+    factors, shown = np.zeros(kinds.max() + 1, np.int64), np.isin(kinds, kinds[contested])
+    np.gcd.at(factors, kinds[shown], whole[shown])
+    lone = contested & (np.bincount(classes)[classes] == 1)
+    factors = np.where(lone, np.gcd.reduce(whole), factors[kinds])
+    return np.maximum(whole / np.maximum(factors, 1), 1), contested
 
 
 def _rarest_label(has: Array) -> Array:

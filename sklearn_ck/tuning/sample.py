@@ -73,7 +73,7 @@ def draw(X: Matrix, targets: Array, seen: Observations, size: int, seed: int) ->
     kept = kept[_deal(_positions(X, rows[kept]), seen, chosen[kept], seed)]
     chosen, rows = chosen[kept], rows[kept]
     kinds, classes = seen.kinds[chosen], seen.classes[chosen]
-    events, contested = repeats(seen.places[chosen], kinds, counts[kept])
+    events, contested = repeats(seen.places[chosen], kinds, classes, counts[kept])
     # A repeat by chance needs the same target too, which is unlikely among many values.
     chance = chance_of_repeats(X[rows]) if events.max() > 1 else 0
     recurrence = np.where(contested, 1, chance * min(2 / len(np.unique(targets[rows, 0])), 1))

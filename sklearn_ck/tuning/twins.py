@@ -1,15 +1,22 @@
 """Observations that would vouch for each other if one were left out without the other."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
+from sklearn.metrics.pairwise import euclidean_distances
 
-from .._base.inputs import dense
+from .._base.inputs import dense, row_keys
 from .._base.memory import slices
 from .._base.types import Array, Matrix
 from .columns import squared_distances
 
 #: Twins are this many times nearer to each other than to the rest, and at most so many.
 _NEARER, _MOST_TWINS = 2.5, 32
+
+#: Near copies are so much nearer that one can stand for the other. They are sought among so many.
+_NEARER_COPY, _LEAF = 5, 500
 
 #: Chance makes twins of up to this share of a sample, and so few cannot sway a choice.
 _BY_CHANCE = 0.03
@@ -28,20 +35,55 @@ def twin_leaders(X: Matrix, targets: Array, classes: Array) -> Array:
     leaders = np.arange(len(targets))
     while True:  # Twins may have twins of their own.
         kept, groups = np.unique(leaders, return_inverse=True)
-        found = _tightest(squares[np.ix_(kept, kept)], classes[kept])
+        found = _tightest(squares[np.ix_(kept, kept)], classes[kept], _NEARER)
         if np.mean(found != np.arange(len(kept))) <= _BY_CHANCE:
             return leaders
         leaders = kept[found][groups]
 
 
-def _tightest(squares: Array, classes: Array) -> Array:
+def near_copy_leaders(table: Array) -> Array:
+    """Return for each row the first of its near copies, such as its rounded export, or itself.
+
+    Distances are between ranks. Gaps and columns of whole numbers, such as codes, must be equal.
+    The cost is n·log n: the search runs in leaves of neighbours, for as long as it beats chance.
+    """
+    leaders, whole = np.arange(len(table)), np.array([not (c % 1 > 0).any() for c in table.T])
+    if whole.all():
+        return leaders
+    ranks = np.empty(table.shape, np.float32)
+    for j, column in enumerate(table.T):
+        ranks[:, j] = rankdata(np.nan_to_num(column, nan=np.inf))
+    n_seen = n_found = 0
+    for leaf in _leaves(ranks, leaders.copy(), np.random.default_rng(0)):
+        exact = np.where(np.isnan(table[leaf]), 0.5, np.where(whole, table[leaf], 0))
+        kinds = np.unique(row_keys(exact), return_inverse=True)[1]
+        squares = euclidean_distances(ranks[leaf].astype(np.float64), squared=True)
+        found = leaf[_tightest(squares, kinds, _NEARER_COPY)]
+        n_seen, n_found = n_seen + len(leaf), n_found + int(np.sum(found != leaf))
+        if n_found <= _BY_CHANCE * n_seen:
+            break
+        leaders[leaf] = found
+    return leaders
+
+
+def _leaves(points: Array, rows: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Halve the `rows` across random directions."""
+    if len(rows) <= _LEAF:
+        yield np.sort(rows)
+        return
+    along = np.einsum("ij,j->i", points[rows], rng.normal(size=points.shape[1]))
+    for half in np.array_split(rows[np.argsort(along, kind="stable")], 2):
+        yield from _leaves(points, half, rng)
+
+
+def _tightest(squares: Array, classes: Array, nearer: float) -> Array:
     """Return the leaders of the smallest groups that stand apart from the rest."""
     n = len(classes)
     leaders, most = np.arange(n), min(_MOST_TWINS, n // 10)  # A large share of them is a cluster.
     if most:
         nearest = np.sort(np.partition(squares, most + 1)[:, : most + 2])  # The first is itself.
         rest = np.minimum(nearest[:, 2:], np.median(squares[:: n // 100 + 1]))
-        apart = _NEARER**2 * nearest[:, 1:-1] < rest
+        apart = nearer**2 * nearest[:, 1:-1] < rest
         for i in np.flatnonzero(apart.any(axis=1)):
             if leaders[i] == i:
                 near = squares[i] <= nearest[i, 1 + apart[i].argmax()]
