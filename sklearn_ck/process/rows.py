@@ -16,8 +16,10 @@ from functools import cached_property
 
 import numpy as np
 
+from .._base.memory import slices
 from .._base.state import Versioned
 from .._base.types import Array
+from ..table.numbers import Numbers
 from ..table.schema import Feature
 
 
@@ -57,7 +59,7 @@ class Groups(Versioned):
     def __init__(self, features: list[Feature]) -> None:
         self.features = features
         named = [(f, g) for f in features for g in (f.numbers.groups if f.numbers else ["levels"])]
-        self._lines = [(f, group) for f, group in named if group in ("line", "flag")]
+        self._lines = [(f, group) for group in ("line", "flag") for f, g in named if g == group]
         self._marks = [(f, group) for f, group in named if group in ("steps", "levels")]
         #: Each one's name and input column, and what tells it from the others.
         self.keys = [(f.column, f.part, group) for f, group in self._lines + self._marks]
@@ -66,15 +68,26 @@ class Groups(Versioned):
 
     def rows(self, values: Array) -> Rows:
         """Encode a table's values."""
-        lines = np.empty((len(values), len(self._lines)))
-        for j, (feature, group) in enumerate(self._lines):
-            lines[:, j] = getattr(feature.numbers, group)(feature.take(values))
+        lines = np.empty((len(values), len(self._lines)), order="F")
+        for j, (feature, _) in enumerate(self._lines):
+            lines[:, j] = feature.take(values)
+        p, (of_lines, of_flags) = np.sum(self.names == "line"), self._numbers
+        for part in slices(len(values), 2**12):
+            lines[part, :p] = of_lines.line(lines[part, :p])
+            lines[part, p:] = of_flags.flag(lines[part, p:])
         marks, centres = np.empty((2, len(values), len(self._marks)))
         for j, ((feature, _), centre) in enumerate(zip(self._marks, self._centres, strict=True)):
             u = feature.take(values)
             marks[:, j] = u = feature.numbers.rank(u) if feature.numbers else u
             centres[:, j] = np.interp(u, *centre)
-        return Rows(lines, marks, centres)
+        return Rows(np.ascontiguousarray(lines), marks, centres)
+
+    @cached_property
+    def _numbers(self) -> list[Numbers]:
+        return [
+            Numbers.side_by_side([f.numbers for f, g in self._lines if g == group and f.numbers])
+            for group in ("line", "flag")
+        ]
 
     @cached_property
     def _centres(self) -> list[tuple[Array, Array]]:

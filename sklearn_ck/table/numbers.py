@@ -64,6 +64,18 @@ class Numbers(Versioned):
         shares = np.bincount(nearest, counts) / len(values)
         return cls(mean, spread, tame, seen, distinct[chosen], ranks[chosen], shares, gap_share)
 
+    @classmethod
+    def side_by_side(cls, each: list[Numbers]) -> Numbers:
+        """Return one whose `line` and `flag` take a matrix, with a column for `each`."""
+        table = np.reshape(
+            [(n.mean, n.spread, *n.tame, *n.seen, n.gap_share) for n in each], (-1, 7)
+        )
+        mean, spread, *ends, gap_share = table.T
+        none = np.zeros(0)
+        return cls(
+            mean, spread, (ends[0], ends[1]), (ends[2], ends[3]), none, none, none, gap_share
+        )
+
     @property
     def groups(self) -> list[str]:
         """The names of those that it has."""
@@ -100,5 +112,7 @@ class Numbers(Versioned):
     def _tameness(self, column: Array) -> Array:
         """Return 1 among the tame values that were seen, falling to 0 at wild ones and in gaps."""
         low, high = self.seen
-        shares = np.interp(column, [self.tame[0], low, high, self.tame[1]], [0, 1, 1, 0])
-        return np.fmax(shares, (low <= column) & (column <= high))
+        with np.errstate(all="ignore"):
+            below = (column - self.tame[0]) / (low - self.tame[0])
+            above = (self.tame[1] - column) / (self.tame[1] - high)
+        return np.fmax(np.minimum(below, above).clip(0, 1), (low <= column) & (column <= high))
