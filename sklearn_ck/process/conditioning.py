@@ -30,6 +30,9 @@ _EXACT_ROWS = 5000
 #: The rows of a block, and the landmarks.
 _BLOCK, _LANDMARKS = 1000, 1000
 
+#: Above this share of the kernel's variance, the noise hides the rounding of float32.
+LOUD = 1e-3
+
 #: A block at work holds about so many arrays of its own size, or of its landmarks'.
 _COPIES = 10
 
@@ -44,6 +47,8 @@ class Options(Versioned):
     n_jobs: int | None
     seed: int
     verbose: bool
+    #: Whether four digits of the outputs are enough, as for classes.
+    rough: bool = False
 
     @property
     def numbers(self) -> float:
@@ -116,7 +121,7 @@ class Conditioner:
 
 @contextmanager
 def conditioning(
-    kernel: TableKernel, rows: Rows, places: Array, options: Options
+    kernel: TableKernel, rows: Rows, places: Array, options: Options, noise: float = 0.0
 ) -> Iterator[Conditioner]:
     """Lay out the blocks and the landmarks, and keep the workers for as long as they are needed."""
     n, numbers, rng = len(rows), options.numbers, np.random.default_rng(options.seed)
@@ -129,9 +134,11 @@ def conditioning(
         chosen = rows[places[np.sort(np.unique(places, return_index=True)[1])[:n_landmarks]]]
         numbers *= Share.KEPT_BLOCKS
     order, bounds = np.concatenate(blocks), np.cumsum([0, *map(len, blocks)])
-    landmarks, parts = Landmarks.of(kernel, chosen), [slice(*pair) for pair in pairwise(bounds)]
+    rough = options.rough and n > size and noise > LOUD * kernel.diag(rows[:size]).mean()
+    landmarks = Landmarks.of(kernel, chosen, np.float32 if rough else np.float64)
+    parts = [slice(*pair) for pair in pairwise(bounds)]
     n_jobs = options.n_jobs if atlas else 1
     bar = tqdm(desc="Solving", unit=" blocks", disable=not options.verbose)
     with bar, Workers(n_jobs, landmarks) as workers:
-        solver = Solver(landmarks, rows[order], parts, workers, numbers, bar.update)
+        solver = Solver(landmarks, rows[order], parts, workers, numbers * (1 + rough), bar.update)
         yield Conditioner(solver, places, (kernel, chosen, atlas, rows, order, bounds))

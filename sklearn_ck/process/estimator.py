@@ -1,5 +1,6 @@
 """What the Gaussian process regressor and classifier share: arguments, reading, explanations."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,7 +74,11 @@ class ProcessEstimator(Versioned, BaseEstimator):
         self.solver_ = options.solver_for(len(values))
         repeated = bool(np.median(np.bincount(events.places, events.counts)) > 1)
         features = features_of(self._columns, values[events.places], repeated)
-        return Training(Task.of(features, values, events, network, options), values, last)
+        return Training(
+            Task.of(features, values, events, network, replace(options, rough=labelled)),
+            values,
+            last,
+        )
 
     def _last_model(self, setting: list[Any], values: Array, y: Array) -> Model | None:
         """Return the last fit's model if this fit is to start from it."""

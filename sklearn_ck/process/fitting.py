@@ -88,7 +88,9 @@ class Task(Versioned):
         learner, events, mean = self.learner, self.events, self.mean(likelihood)
         kernel, noise = learner.space.kernel(variables), learner.space.noise(variables)
         y, precisions, targets = events.targets, events.full_weights / noise, events.targets - mean
-        with conditioning(kernel, learner.rows, events.places, learner.options) as conditioner:
+        with conditioning(
+            kernel, learner.rows, events.places, learner.options, noise
+        ) as conditioner:
             if not isinstance(likelihood, Gaussian):
                 start = (
                     likelihood.link((y[:, 0] + likelihood.mean(mean)) / 2)

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,11 +76,11 @@ class TableKernel(Versioned):
     #: m.
     roughness: float
 
-    def gram(self, X: Rows, Y: Rows | None = None) -> Array:
+    def gram(self, X: Rows, Y: Rows | None = None, dtype: Any = np.float64) -> Array:
         """Return K(X, Y). None is `X`."""
         x = self.prepare(X)
         y = x if Y is None else self.prepare(Y)
-        result = np.empty((len(X), len(y.radii)))
+        result = np.empty((len(X), len(y.radii)), dtype)
         loops, table = self.loops(X, result.size), self.table("network")
 
         def fill(tile: Tile) -> None:
@@ -89,7 +89,7 @@ class TableKernel(Versioned):
                 result, result if Y is None else None, tile, values, x is y and tile[0] == tile[1]
             )
 
-        run_in_threads(fill, cut_into_tiles(*result.shape, TILE, Y is None))
+        run_in_threads(fill, cut_into_tiles(len(X), len(y.radii), TILE, Y is None))
         return result
 
     def matmul(self, X: Rows, y: Prepared, coef: Array) -> Array:

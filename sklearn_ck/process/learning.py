@@ -17,7 +17,7 @@ from .._base.state import Versioned
 from .._base.threads import one_blas_thread
 from .._base.types import Array
 from ..tuning.optimisers import adam, lbfgs
-from .conditioning import Options
+from .conditioning import LOUD, Options
 from .events import Events
 from .hyperparameters import Space
 from .judges import Judge
@@ -34,9 +34,6 @@ _STEPS, _RATE, _COUNTED = 90, 0.3, 5
 
 #: A judge remembers so many of its batches.
 _MEMORY = 3
-
-#: Above this share of the kernel's variance, the noise hides the rounding of float32.
-_LOUD = 1e-3
 
 #: Batches come from at most so many events.
 _POOL = 50_000
@@ -88,7 +85,7 @@ class Learner(Versioned):
             return 0.0, np.zeros_like(variables)
         gram, pullback = self.space.kernel(variables).gram_and_pullback(self.rows[batch.places])
         noise = self.space.noise(variables)
-        if rough and noise > _LOUD * (batch.weights * gram.diagonal()).max():
+        if rough and noise > LOUD * (batch.weights * gram.diagonal()).max():
             gram = gram.astype(np.float32)
         value, by_entry, by_noise = judge(batch, gram, noise)
         return value, self.space.pull(variables, pullback(by_entry.T), by_noise)

@@ -16,9 +16,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve
-from scipy.linalg.blas import dgemm, dsyrk, dtrmm, dtrsm
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import cho_solve, get_blas_funcs, get_lapack_funcs
+from scipy.linalg.blas import dgemm
 
 from .._base.cholesky import cholesky, restore
 from .._base.memory import slices
@@ -31,30 +30,35 @@ from .rows import Rows
 _JOB = 8
 
 #: This share of the landmarks' variance is added to it, so that V does not magnify the rounding.
-_JITTER = 1e-7
+_JITTER = {np.float64: 1e-7, np.float32: 1e-4}
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    """The kernel, Z, and the inverse of the Cholesky factor of K(Z, Z)."""
+    """The kernel, Z, and the inverse of the Cholesky factor of K(Z, Z), in the type to work in."""
 
     kernel: TableKernel
     rows: Rows
     whitener: Array
 
     @classmethod
-    def of(cls, kernel: TableKernel, rows: Rows) -> Landmarks:
+    def of(cls, kernel: TableKernel, rows: Rows, dtype: Any = np.float64) -> Landmarks:
         """Factor K(Z, Z)."""
         if not len(rows):
-            return cls(kernel, rows, np.zeros((0, 0)))
+            return cls(kernel, rows, np.zeros((0, 0), dtype))
         gram = kernel.gram(rows)
-        return cls(kernel, rows, inverse_factor(gram, _JITTER * gram.diagonal().mean()))
+        return cls(
+            kernel,
+            rows,
+            inverse_factor(gram, _JITTER[dtype] * gram.diagonal().mean()).astype(dtype),
+        )
 
     def features(self, X: Rows) -> Array:
         """Return Vᵀ."""
         if not len(self.rows):
-            return np.zeros((0, len(X)))
-        return dtrmm(1.0, self.whitener, self.kernel.gram(X, self.rows).T, lower=1, overwrite_b=1)
+            return np.zeros((0, len(X)), self.whitener.dtype)
+        cross = self.kernel.gram(X, self.rows, self.whitener.dtype).T
+        return _blas("trmm", cross)(1.0, self.whitener, cross, lower=1, overwrite_b=1)
 
 
 class Block:
@@ -67,9 +71,10 @@ class Block:
     def factored(self, landmarks: Landmarks, noise: Array) -> tuple[Array, Array]:
         """Return Vᵀ, and the Cholesky factor of B in the lower triangle."""
         if self._kept is None:
-            features, matrix = landmarks.features(self.rows), landmarks.kernel.gram(self.rows).T
+            features = landmarks.features(self.rows)
+            matrix = landmarks.kernel.gram(self.rows, None, features.dtype).T
             if len(features):
-                matrix = dsyrk(-1.0, features, 1.0, matrix, trans=1, overwrite_c=1)
+                matrix = _blas("syrk", matrix)(-1.0, features, 1.0, matrix, trans=1, overwrite_c=1)
             diagonal = matrix.diagonal().copy()
         else:
             features, matrix, diagonal, last = self._kept
@@ -142,13 +147,15 @@ Job = list[tuple[Block, Array, Array]]
 
 def _sums(landmarks: Landmarks, job: Job) -> Array:
     """Return the upper triangle of Σ [V y]ᵀ·B⁻¹·[V y]."""
-    total = np.zeros((len(landmarks.rows) + job[0][2].shape[1],) * 2, order="F")
+    total = np.zeros(
+        (len(landmarks.rows) + job[0][2].shape[1],) * 2, landmarks.whitener.dtype, order="F"
+    )
     for block, noise, targets in job:
         features, factor = block.factored(landmarks, noise)
-        both = np.empty((len(total), len(noise)), order="F")
+        both = np.empty((len(total), len(noise)), total.dtype, order="F")
         both[: len(features)], both[len(features) :] = features, targets.T
-        half = dtrsm(1.0, factor, both, side=1, lower=1, trans_a=1, overwrite_b=1)
-        total = dsyrk(1.0, half, 1.0, total, overwrite_c=1)
+        half = _blas("trsm", total)(1.0, factor, both, side=1, lower=1, trans_a=1, overwrite_b=1)
+        total = _blas("syrk", total)(1.0, half, 1.0, total, overwrite_c=1)
     return total
 
 
@@ -159,25 +166,43 @@ def _coefficients(
     results = []
     for block, noise, targets in job:
         features, factor = block.factored(landmarks, noise)
-        rest = targets - np.einsum("mi,mk->ik", features, u)
-        coef = cho_solve((factor, True), rest, check_finite=False)
-        along = u - np.einsum("mi,ik->mk", features, coef)
+        rest = targets - _product(features, u)
+        coef = cho_solve((factor, True), rest.astype(factor.dtype), check_finite=False)
+        along = u - _product(features.T, coef)
         diagonal = np.zeros(0) if mixer is None else _diagonal(features, factor, mixer)
-        results.append((coef, np.einsum("ml,mk->lk", landmarks.whitener, along), diagonal))
+        results.append((coef.astype(np.float64), _product(landmarks.whitener, along), diagonal))
     return results
 
 
 def _diagonal(features: Array, factor: Array, mixer: Array) -> Array:
-    inverse = dtrtri(factor, lower=1)[0]
+    inverse, trmm = _inverted(factor), _blas("trmm", factor)
     diagonal = np.zeros(len(factor))
     for part in slices(len(factor), 256):  # Above the diagonal lies something else.
         diagonal[part] = np.square(np.tril(inverse[part.start :, part])).sum(axis=0)
     if len(features):
-        mixed = dtrmm(1.0, inverse, dtrmm(1.0, mixer, features, lower=1), 1, 1, 1, overwrite_b=1)
-        diagonal -= np.square(dtrmm(1.0, inverse, mixed, 1, 1, overwrite_b=1)).sum(axis=0)
+        mixed = trmm(1.0, inverse, trmm(1.0, mixer, features, lower=1), 1, 1, 1, overwrite_b=1)
+        diagonal -= np.square(trmm(1.0, inverse, mixed, 1, 1, overwrite_b=1)).sum(axis=0)
     return diagonal
 
 
 def inverse_factor(matrix: Array, shift: float) -> Array:
     """Return the inverse of the Cholesky factor of matrix + shift·I, which is overwritten."""
-    return np.asfortranarray(np.tril(dtrtri(cholesky(matrix, shift)[0], lower=1)[0]))
+    return np.asfortranarray(np.tril(_inverted(cholesky(matrix, shift)[0])))
+
+
+def _inverted(factor: Array) -> Array:
+    return get_lapack_funcs("trtri", dtype=factor.dtype)(factor, lower=1)[0]
+
+
+def _product(left: Array, right: Array) -> Array:
+    """Return leftᵀ·right by SciPy's BLAS. NumPy's has threads of its own, which would compete."""
+    if not left.size:
+        return np.zeros((left.shape[1], right.shape[1]))
+    flip = left.flags.f_contiguous
+    return _blas("gemm", left)(1.0, left if flip else left.T, right, trans_a=flip).astype(
+        np.float64
+    )
+
+
+def _blas(name: str, like: Array) -> Any:
+    return get_blas_funcs(name, dtype=like.dtype)

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.linalg.blas import dgemm, dsyrk
+from scipy.linalg import get_blas_funcs
+from scipy.linalg.blas import dgemm
 
+from .._base.cholesky import restore
 from .._base.types import Array
 from ..losses import Loss
 from .calibration import calibrate
@@ -58,15 +60,22 @@ def held_out_log_loss(loss: Loss) -> Criterion:
 
     def evaluate(sample: Sample, inverse: Array, log_det: float) -> tuple[float, Array]:
         nonlocal last
-        diagonal, coef = inverse.diagonal()[:, None], dgemm(1.0, inverse, _centred(sample))
+        gemm = get_blas_funcs("gemm", dtype=inverse.dtype)
+        diagonal = inverse.diagonal()[:, None].astype(np.float64)
+        coef = gemm(1.0, inverse, _centred(sample))
         residuals, masses = coef / diagonal, sample.masses
         scores = sample.targets - residuals
         sharpness, intercepts, value = last = calibrate(loss, scores, sample.targets, masses, last)
         by_logit = loss.gradient(sharpness * scores + intercepts, sample.targets)
         by_score = sharpness * masses[:, None] * by_logit
-        through_coef = dgemm(0.5, dgemm(1.0, inverse, by_score / diagonal), coef, trans_b=True)
+        through = gemm(1.0, inverse, by_score / diagonal)
         by_diagonal = (by_score * residuals / diagonal).sum(axis=1)
-        return value, through_coef + through_coef.T - _sandwich(inverse, by_diagonal)
+        left, right, rest = (
+            np.c_[through, coef],
+            np.c_[coef, through],
+            _sandwich(inverse, by_diagonal),
+        )
+        return value, gemm(0.5, left, right, -1.0, rest, trans_b=True, overwrite_c=True)
 
     return Criterion(evaluate, 11)
 
@@ -77,11 +86,12 @@ def _centred(sample: Sample) -> Array:
 
 def _sandwich(symmetric: Array, middle: Array) -> Array:
     """Return S·diag(middle)·S, by two symmetric products: half of a general one's work."""
-    halves = [
-        symmetric[:, side] * np.sqrt(np.abs(middle[side])) for side in (middle > 0, middle < 0)
-    ]
+    syrk = get_blas_funcs("syrk", dtype=symmetric.dtype)
     upper = np.zeros_like(symmetric, order="F")
-    for sign, half in zip((1.0, -1.0), halves, strict=True):
-        if half.size:
-            upper = dsyrk(sign, half, 1.0, upper, overwrite_c=True)
-    return upper + np.triu(upper, 1).T
+    for sign in (1.0, -1.0):
+        if len(side := np.flatnonzero(sign * middle > 0)):
+            half = symmetric.T[side]
+            half *= np.sqrt(sign * middle[side, None])
+            upper = syrk(sign, half.T, 1.0, upper, overwrite_c=True)
+    restore(upper, upper.diagonal().copy())
+    return upper

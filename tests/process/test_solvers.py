@@ -31,7 +31,7 @@ def dense_form(posterior):
         if not len(Z):
             return kernel.gram(X, Y)
         among = kernel.gram(Z)
-        among += solver._JITTER * among.diagonal().mean() * np.eye(len(Z))
+        among += solver._JITTER[np.float64] * among.diagonal().mean() * np.eye(len(Z))
         between = kernel.gram(X, Z) @ np.linalg.solve(among, kernel.gram(Z, Y))
         return np.where(x_blocks[:, None] == y_blocks, kernel.gram(X, Y), between)
 
