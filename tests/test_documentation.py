@@ -21,7 +21,7 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if b"```py" in p.read_bytes()
 ]
-NOT_SCRIPTS = {"common.py", "harness.py", "neural_tangents_peer.py", "recipes.py"}
+NOT_SCRIPTS = {"common.py", "harness.py", "peers.py", "neural_tangents_peer.py", "recipes.py"}
 SCRIPTS = [path for path in sorted(ROOT.glob("examples/**/*.py")) if path.name not in NOT_SCRIPTS]
 
 

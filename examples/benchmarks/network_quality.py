@@ -31,7 +31,6 @@ for kind, network, mlp in (
 ):
     models = {
         "default": network(),
-        "recipe": network(parametrization="mean_field", width=128, weight_decay=1e-3),
         "`from_mlp`": network.from_mlp(mlp()),
         "MLP": mlp(),
     }

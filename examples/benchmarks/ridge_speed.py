@@ -1,4 +1,4 @@
-"""Time the iterative ridge on few features. Run it under an earlier release too, to compare."""
+"""Time the iterative ridge on few features."""
 
 from functools import partial
 
@@ -19,8 +19,7 @@ else:
     frame, y = next((frame, y) for name, frame, y in found if args.small or name == "california")
     X, y, X_test, y_test = prepared_split(frame, y, 16_000, seed=0)
 
-model, results = ConjugateRidge(), []
-model.set_params(**{"learn_scales": False} if "learn_scales" in model.get_params() else {})
+model, results = ConjugateRidge(learn_scales=False), []
 for seed in range(args.seeds):
     time = seconds(partial(model.set_params(random_state=seed).fit, X, y))
     results.append([time, model.score(X_test, y_test), model.n_iter_, model.alpha_])

@@ -5,7 +5,7 @@ level's code, and D = min(|u − u′|, 1),
 
     S = c + c′ − D,        where c = E D(u, U) − E D(U, U′)/2 over the training rows U and U′.
 
-That is the inner product of centred one-hot levels, or of infinitely many centred steps, without a
+That is the inner product of centred one-hot levels, or twice that of infinitely many centred steps, without a
 column for any of them.
 """
 
