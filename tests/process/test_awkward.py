@@ -160,14 +160,20 @@ def test_many_classes_and_classes_of_one_row_are_predicted(counts):
     assert model.score(centres[truth] + rows(len(truth), 16, 2), truth) > 0.9
 
 
-def test_two_classes_that_are_alike_leave_the_others_crisp():
+def test_two_classes_that_are_alike_leave_the_others_crisp(monkeypatch):
     def chances(X):
         return softmax(12 * X[:, [0, 0, 1, 2]], axis=1)
 
     X = rows(300, 4)
     y = (np.random.default_rng(1).random((300, 1)) > chances(X).cumsum(axis=1)).sum(axis=1)
-    logs, truth = ConjugateGPClassifier().fit(X, y).predict_log_proba(NEW), chances(NEW)
-    assert np.sum(truth * (np.log(truth) - logs)) / 1000 < 0.1
+
+    def divergence():
+        logs, truth = ConjugateGPClassifier().fit(X, y).predict_log_proba(NEW), chances(NEW)
+        return np.sum(truth * (np.log(truth) - logs)) / 1000
+
+    mixed = divergence()
+    monkeypatch.setattr("sklearn_ck.tuning.calibration._MIXED", 0.0)
+    assert mixed < min(0.1, 0.9 * divergence())
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma"])

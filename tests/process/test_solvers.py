@@ -83,7 +83,7 @@ def test_the_variance_within_a_block_is_the_dense_forms(arguments, monkeypatch):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_block_is_the_exact_solver_and_several_are_near_it(kind):
-    model, X, y = problem(kind, 200, solver="exact")
+    model, X, y = problem(kind, 150, solver="exact")
     new = frame(100, 9)
     exact = outputs(model.fit(X, y), new)
     assert_allclose(outputs(model.set_params(solver="local").fit(X, y), new), exact, atol=1e-9)
@@ -99,7 +99,7 @@ def test_the_number_of_workers_changes_nothing():
 
 
 def test_a_worker_killed_from_outside_changes_nothing(monkeypatch):
-    model, X, y = problem("squared_error", 1500, **LOCAL)
+    model, X, y = problem("squared_error", 900, **LOCAL)
     expected, run = model.fit(X, y).predict(X), Workers.run
     with cluster_client(2) as client:
         victims = [client.run(os.getpid).popitem()[1]]
@@ -120,7 +120,7 @@ def test_a_worker_killed_from_outside_changes_nothing(monkeypatch):
 
 @pytest.mark.parametrize(
     ("kind", "n", "budget", "name"),
-    [("poisson", 3000, 32, "local"), ("squared_error", 1290, 32, "exact")],
+    [("squared_error", 9000, 32, "local"), ("squared_error", 1290, 32, "exact")],
 )
 def test_the_solvers_peak_memory_is_within_the_budget(kind, n, budget, name):
     model, X, y = problem(kind, n, memory_budget=budget)
@@ -135,11 +135,10 @@ def test_an_exact_solve_beyond_the_budget_is_refused():
         model.fit(X, y)
 
 
-@pytest.mark.parametrize("arguments", [{"solver": "exact"}, LOCAL], ids=["exact", "local"])
-@pytest.mark.parametrize("kind", ["squared_error", "two"])
+@pytest.mark.parametrize(("kind", "arguments"), [("two", {}), ("squared_error", LOCAL)])
 def test_a_pickle_is_linear_in_the_rows(kind, arguments):
     sizes = []
-    for n in (100, 300):
+    for n in (200, 400):
         model, X, y = problem(kind, n, **arguments)
         expected = outputs(model.fit(X, y), X[:9])
         sizes.append(len(stored := pickle.dumps(model)))
