@@ -21,6 +21,8 @@ class Share:
     #: Nyström: all landmark-by-landmark matrices together, and one block of features.
     LANDMARK_SQUARES = 0.7
     FEATURE_BLOCK = 0.1
+    #: Learning a process: a batch's Gram matrix, beside its inverse and what the gradient keeps.
+    EVALUATION_GRAM = 0.14
     #: The local solver: the block at work, and those that keep their factors between passes.
     BLOCK_AT_WORK = 0.4
     KEPT_BLOCKS = 0.5

@@ -75,7 +75,8 @@ class Task(Versioned):
     def by_evidence(self, likelihood: Likelihood, n_evaluations: int, neighbours: bool) -> Method:
         """Return the method that maximises the marginal likelihood."""
         mean, n_rows = float(self.mean(likelihood)[0]), len(self.learner.rows)
-        return Method(partial(Evidence, likelihood, mean, n_rows), n_evaluations, neighbours)
+        judge = partial(Evidence, likelihood, mean, n_rows)
+        return Method(judge, n_evaluations, neighbours, isinstance(likelihood, Gaussian))
 
     def solve(
         self,

@@ -71,6 +71,10 @@ class Space(Versioned):
         """Return the variance of an event of weight 1."""
         return float(np.exp(_NOISE + variables[0]))
 
+    def louder(self, variables: Array, factor: float) -> Array:
+        """Return the variables with so many times the noise."""
+        return np.r_[variables[0] + np.log(factor), variables[1:]]
+
     def pull(self, variables: Array, by_kernel: Array, by_log_noise: float) -> Array:
         """Return the gradient by the variables, from those by the kernel's and the noise's."""
         by_log, m = by_kernel[:-1].reshape(2, -1), expit(variables[1])

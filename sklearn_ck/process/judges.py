@@ -13,6 +13,7 @@ from scipy.linalg import cho_solve
 from scipy.linalg.blas import dgemm
 
 from .._base.cholesky import cholesky, inverse_and_log_det
+from .._base.spectrum import Spectrum, weighted
 from .._base.types import Array
 from ..losses import Loss
 from ..tuning.criteria import held_out_log_loss
@@ -73,6 +74,19 @@ class Evidence:
         pair = np.c_[coef, other]
         by_entry = dgemm(0.25, pair, pair[:, ::-1], 0.5, inverse, trans_b=True, overwrite_c=True)
         return value / 2, by_entry, -(leverages.sum() + other @ f) / 2
+
+
+def noise_factor(batch: Events, gram: Array, noise: float) -> float:
+    """Return the factor, from 1 up, on the noise that gives the least leave-one-out squared error.
+
+    The evidence can explain an outlier by a wild function without noise, which predicts badly.
+    """
+    factors, y = np.logspace(0, 10, 31), batch.targets[:, 0]
+    values, vectors = Spectrum.of(weighted(gram, batch.weights, out=gram))
+    along = vectors.T @ (np.sqrt(batch.weights) * (y - np.average(y, weights=batch.weights)))
+    inverses = 1 / (values + noise * factors)
+    errors = np.square((vectors * along) @ inverses / (np.square(vectors) @ inverses)).sum(axis=0)
+    return float(factors[np.argmax(errors <= errors.min() * (1 + 2 / len(y)))])
 
 
 def _solve(gram: Array, precisions: Array, targets: Array) -> tuple[Array, Array]:

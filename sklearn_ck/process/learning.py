@@ -6,6 +6,7 @@ shows interactions, or in one column, which shows what its single values do.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm.auto import tqdm
 
+from .._base.budget import Share
 from .._base.state import Versioned
 from .._base.threads import one_blas_thread
 from .._base.types import Array
@@ -20,7 +22,7 @@ from ..tuning.optimisers import adam, lbfgs
 from .conditioning import LOUD, Options
 from .events import Events
 from .hyperparameters import Space
-from .judges import Judge
+from .judges import Judge, noise_factor
 from .rows import Rows
 
 #: L-BFGS sees up to so many events. An evaluation is cubic in them.
@@ -47,6 +49,8 @@ class Method(NamedTuple):
     n_evaluations: int
     #: Whether a batch is the events nearest to a random one. Otherwise they are near in one column.
     neighbours: bool
+    #: Whether leave-one-out errors may raise the noise that L-BFGS found.
+    checks_noise: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,14 @@ class Learner(Versioned):
 
     def learn(self, events: Events, method: Method) -> Array:
         """Return the variables."""
-        if len(events) <= SAMPLE:
-            return self.on_sample(events, method.judge(1), self.space.zeros(), method.n_evaluations)
-        n_evaluations = min(method.n_evaluations, _STEPS // 4)
-        start = self.on_sample(events[:_BATCH], method.judge(1), self.space.zeros(), n_evaluations)
-        return self._on_batches(events[:_POOL], method, start)
+        whole = len(events) <= self._affordable(SAMPLE)
+        sample = events if whole else events[: self._affordable(_BATCH)]
+        n_evaluations = method.n_evaluations if whole else min(method.n_evaluations, _STEPS // 4)
+        found = self.on_sample(sample, method.judge(1), self.space.zeros(), n_evaluations)
+        if method.checks_noise and len(sample) > 2:
+            gram = self.space.kernel(found).gram(self.rows[sample.places])
+            found = self.space.louder(found, noise_factor(sample, gram, self.space.noise(found)))
+        return found if whole else self._on_batches(events[:_POOL], method, found)
 
     def on_sample(self, sample: Events, judge: Judge, start: Array, n_evaluations: int) -> Array:
         """Run L-BFGS."""
@@ -91,7 +98,8 @@ class Learner(Versioned):
         return value, self.space.pull(variables, pullback(by_entry.T), by_noise)
 
     def _on_batches(self, pool: Events, method: Method, start: Array) -> Array:
-        rows, counted = self.rows[pool.places], min(_COUNTED, len(pool) / _BATCH)
+        size = min(self._affordable(_BATCH), len(pool) - 1)
+        rows, counted = self.rows[pool.places], min(_COUNTED, len(pool) / size)
         squares, judge, rng = (
             rows.squares,
             method.judge(_MEMORY),
@@ -108,13 +116,16 @@ class Learner(Versioned):
                 if rows.marks.size:
                     marks = rows.marks[:, step % rows.marks.shape[1]]
                     distances += np.abs(marks - rng.uniform(marks.min(), marks.max()))
-            batch = pool[np.sort(np.argpartition(distances, _BATCH)[:_BATCH])]
+            batch = pool[np.sort(np.argpartition(distances, size)[:size])]
             bar.update()
             slope = self.evaluate(variables, batch, judge, rough=True)[1]
             return counted * slope + self.space.prior(variables)[1]
 
         with self._progress(_STEPS) as bar, one_blas_thread():
             return adam(gradient, start, _STEPS, _RATE)
+
+    def _affordable(self, n_events: int) -> int:
+        return min(n_events, math.isqrt(int(Share.EVALUATION_GRAM * self.options.budget / 8)))
 
     def _progress(self, total: int) -> tqdm:
         return tqdm(desc="Learning the kernel", total=total, disable=not self.options.verbose)

@@ -5,8 +5,8 @@ level's code, and D = min(|u − u′|, 1),
 
     S = c + c′ − D,        where c = E D(u, U) − E D(U, U′)/2 over the training rows U and U′.
 
-That is the inner product of centred one-hot levels, or twice that of infinitely many centred steps, without a
-column for any of them.
+That is the inner product of centred one-hot levels, or twice that of infinitely many centred steps,
+without a column for any of them.
 """
 
 from __future__ import annotations

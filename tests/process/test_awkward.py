@@ -189,3 +189,12 @@ def test_with_no_usable_column_it_predicts_the_base_rates():
     for X in (ids, np.zeros((100, 2))):
         found = ConjugateGPClassifier().fit(X, y).predict_proba(X[:1])
         assert_allclose(found, [[0.49, 0.26, 0.25]], atol=0.02)
+
+
+def test_an_outlier_in_y_is_not_interpolated():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 4))
+    y = X[:, 0] + np.sin(2 * X[:, 1]) + 0.3 * rng.normal(size=500)
+    y[0] += 1000
+    errors = ck.ConjugateGPRegressor().fit(X[:300], y[:300]).predict(X[300:]) - y[300:]
+    assert np.sqrt(np.mean(errors**2)) < 2 * 1000 / 300  # It moves the mean by half as much.
