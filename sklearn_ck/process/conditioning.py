@@ -134,7 +134,7 @@ def conditioning(
         chosen = rows[places[np.sort(np.unique(places, return_index=True)[1])[:n_landmarks]]]
         numbers *= Share.KEPT_BLOCKS
     order, bounds = np.concatenate(blocks), np.cumsum([0, *map(len, blocks)])
-    rough = options.rough and n > size and noise > LOUD * kernel.diag(rows[:size]).mean()
+    rough = options.rough and n > _BLOCK and noise > LOUD * kernel.diag(rows[:size]).mean()
     landmarks = Landmarks.of(kernel, chosen, np.float32 if rough else np.float64)
     parts = [slice(*pair) for pair in pairwise(bounds)]
     n_jobs = options.n_jobs if atlas else 1

@@ -196,5 +196,5 @@ def test_an_outlier_in_y_is_not_interpolated():
     X = rng.normal(size=(500, 4))
     y = X[:, 0] + np.sin(2 * X[:, 1]) + 0.3 * rng.normal(size=500)
     y[0] += 1000
-    errors = ck.ConjugateGPRegressor().fit(X[:300], y[:300]).predict(X[300:]) - y[300:]
+    errors = ConjugateGPRegressor().fit(X[:300], y[:300]).predict(X[300:]) - y[300:]
     assert np.sqrt(np.mean(errors**2)) < 2 * 1000 / 300  # It moves the mean by half as much.

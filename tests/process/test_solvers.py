@@ -10,6 +10,7 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
+from sklearn_ck import ConjugateGPClassifier
 from sklearn_ck._base.parallel import Workers
 from sklearn_ck.process import solver
 from sklearn_ck.process.likelihoods import Gaussian
@@ -144,3 +145,15 @@ def test_a_pickle_is_linear_in_the_rows(kind, arguments):
         sizes.append(len(stored := pickle.dumps(model)))
         assert_array_equal(outputs(pickle.loads(stored), X[:9]), expected)
     assert (sizes[1] - sizes[0]) / 200 < 8 * 50  # An encoded row has 13 numbers.
+
+
+@pytest.mark.parametrize("solver", ["exact", "local"])
+def test_float32_leaves_the_probabilities_as_they_are(solver, unlearned, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1300, 3))
+    y = X[:, 0] * X[:, 1] + rng.normal(size=1300) > 0
+    model = ConjugateGPClassifier(solver=solver, memory_budget=64)
+    single = model.fit(X[:1200], y[:1200]).predict_proba(X[1200:])
+    monkeypatch.setattr("sklearn_ck.process.conditioning.LOUD", np.inf)
+    double = model.fit(X[:1200], y[:1200]).predict_proba(X[1200:])
+    assert 0 < np.abs(single - double).max() < 0.005
