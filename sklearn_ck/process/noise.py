@@ -1,0 +1,77 @@
+"""The law of a residual: a size that varies from row to row, times one shape.
+
+A second process learns the mean of |residual| from the columns and the prediction, under the gamma
+likelihood. The shape is the empirical law of residual/size, with each size held out too.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import stdtrit
+
+from .._base.state import Versioned
+from .._base.types import Array
+from ..table.numbers import Numbers
+from ..table.schema import Feature
+from .fitting import Task
+from .likelihoods import Gamma
+from .model import Model
+
+_EVALUATIONS = 12
+
+#: This share of the mean residual is added to each, since the likelihood takes no zeros.
+_FLOOR = 0.05
+
+#: Past the largest residuals, the tails are those of Student's t with so many degrees of freedom.
+_TAILS = 5
+
+
+@dataclass(frozen=True)
+class Noise(Versioned):
+    """The model of log size; and the shape, as sorted `residuals` and their ranks' t-`scores`."""
+
+    sizes: Model
+    residuals: Array
+    scores: Array
+
+    @classmethod
+    def fit(cls, task: Task, values: Array, f: Array, residuals: Array) -> Noise:
+        """Learn from the distinct rows' `values`, and each event's held-out `f` and residual."""
+        events, likelihood = task.events, Gamma()
+        unit = np.average(np.abs(residuals), weights=events.masses) or 1
+        second = _task_of_sizes(task, values, f, np.abs(residuals) / unit + _FLOOR)
+        method = second.by_evidence(likelihood, _EVALUATIONS, neighbours=False)
+        variables, fit = second.cross_fit(method, partial(second.solve, likelihood=likelihood))
+
+        left = (residuals / np.exp(fit.outputs[:, 0]))[task.judged]
+        order = np.argsort(left)
+        masses = events.masses[task.judged][order]
+        ranks = (np.cumsum(masses) - masses / 2 + 0.5) / (masses.sum() + 1)  # i/(n + 1), if even.
+        sizes = Model(second, [variables], [fit.posterior], [1.0], fit.mean)
+        return cls(sizes, left[order], stdtrit(_TAILS, ranks))
+
+    def quantiles(self, values: Array, f: Array, levels: Array) -> Array:
+        """Return those of a new residual, with a column for each level."""
+        wanted = stdtrit(_TAILS, levels)
+        inside = wanted.clip(self.scores[0], self.scores[-1])
+        slope = np.ptp(self.residuals) / (np.ptp(self.scores) or 1)
+        shape = np.interp(inside, self.scores, self.residuals) + slope * (wanted - inside)
+        return np.exp(self.sizes.outputs(self.sizes.encode(np.c_[values, f]))) * shape
+
+
+def _task_of_sizes(task: Task, values: Array, f: Array, sizes: Array) -> Task:
+    """Return the task of predicting the events' `sizes`, with f as one more column."""
+    events, space = task.events, task.learner.space
+    # Events on one row share the mean of their outputs, which tells none of them its target.
+    predictions = np.bincount(events.places, f) / np.bincount(events.places)
+    numbers = Numbers.of(predictions)
+    return Task.of(
+        space.groups.features + ([Feature(space.n_columns, numbers=numbers)] if numbers else []),
+        np.c_[values, predictions],
+        replace(events, targets=sizes[:, None], full_weights=events.weights),
+        (space.depth, space.activation),
+        task.learner.options,
+    )
