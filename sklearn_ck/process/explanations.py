@@ -22,20 +22,15 @@ def attributions(kernel: TableKernel, X: Rows, y: Prepared, coef: Array) -> Arra
     """Return each group's part of K(X, y)·coef, in shape (rows, outputs, groups)."""
     x, p, (w, v) = kernel.prepare(X), X.lines.shape[1], kernel.weights
     loops, table = kernel.loops(X, _NODES * len(X) * len(coef)), kernel.table("slope")
-    result, centres = (
-        np.empty((len(X), coef.shape[1], len(w))),
-        np.c_[y.centres, np.ones(len(coef))],
-    )
+    result = np.empty((len(X), coef.shape[1], len(w)))
+    centres = np.c_[y.centres, np.ones(len(coef))]
 
     def fill(rows: slice) -> None:
         part, own = x.part(rows), X[rows]
         at_end = (1 - kernel.gaps(part, y, loops)[0]) / part.radii[:, None]
         at_start = (1 - SHRINK) * y.radii
-        rise, across, along = (
-            at_end - at_start,
-            np.zeros_like(at_end),
-            np.zeros_like(result[rows, :, 0]),
-        )
+        rise = at_end - at_start
+        across, along = np.zeros_like(rise), np.zeros((len(own), coef.shape[1]))
         for t, weight in zip(*_path(part.squares[0]), strict=True):
             radii = (1 + t**2 * part.squares[0]) ** -0.5
             rho = rise * (t * radii)[:, None]

@@ -47,11 +47,8 @@ class Model(Versioned):
     def importances(self) -> Array:
         """Each column's share of the contributions' variance."""
         variances = self._reference[1]
-        return (
-            variances / variances.sum()
-            if variances.any()
-            else np.full_like(variances, 1 / len(variances))
-        )
+        sizes = variances if variances.any() else np.ones_like(variances)
+        return sizes / sizes.sum()
 
     def carried(self, task: Task) -> list[Array]:
         """Return the variables for another task on the same columns."""
@@ -84,6 +81,5 @@ class Model(Versioned):
 def _completed(shares: Array, totals: Array) -> Array:
     """Share out what the quadrature and the blocks leave of the `totals`, by size."""
     sizes = np.abs(shares) + np.finfo(np.float64).tiny
-    return (
-        shares + sizes / sizes.sum(axis=2, keepdims=True) * (totals - shares.sum(axis=2))[..., None]
-    )
+    rest = totals - shares.sum(axis=2)
+    return shares + sizes / sizes.sum(axis=2, keepdims=True) * rest[..., None]
