@@ -176,8 +176,10 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         values, quantity = self._values(X), self._quantity
         f, spread = quantity.covariance(values) if return_cov else quantity.moments(values)
         means = self._targets(f)
-        slopes = means if quantity.likelihood.power else np.full(len(f), self._unit)
-        return means, slopes[:, None] * spread * slopes if return_cov else slopes * np.sqrt(spread)
+        units = np.full(len(f), self._unit)
+        if quantity.likelihood.power:  # The posterior is log-normal, with these means.
+            units, spread = means, np.expm1(spread)
+        return means, (units[:, None] * spread * units if return_cov else units * np.sqrt(spread))
 
     def sample_y(self, X: MatrixLike, n_samples: int = 1, random_state: Seed = 0) -> Array:
         """Draw mean functions from the posterior, jointly over the samples and without noise.
@@ -199,9 +201,9 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         values, n_samples = self._values(X), check_int("n_samples", n_samples)
         f, covariance = self._quantity.covariance(values)
         normal = check_seed(random_state).normal(size=(len(f), n_samples))
-        covariance.flat[:: len(f) + 1] += (
-            1e-12 * self._quantity.amplitude
-        )  # More than its rounding.
+        if self._quantity.likelihood.power:  # So that the draws' mean is the prediction.
+            f -= covariance.diagonal() / 2
+        covariance.flat[:: len(f) + 1] += 1e-12 * self._quantity.amplitude  # Above its rounding.
         return self._targets(f[:, None] + Spectrum.of(covariance).apply(np.sqrt, normal))
 
     def predict_quantiles(self, X: MatrixLike, quantiles: ArrayLike) -> Array:
