@@ -2,6 +2,9 @@
 
 On the scale where the likelihood's noise is even, an observation is a centre plus a deviation times
 a residual. `Noise` learns the residuals' law, from predictions that never saw their own targets.
+
+Counts are first spread evenly up to the next count, so the floor of a quantile is theirs (Machado
+and Santos Silva, 2005). Otherwise a bound just above 0 would shut out every zero.
 """
 
 from __future__ import annotations
@@ -36,9 +39,13 @@ class Quantity(Versioned):
     likelihood: Likelihood
     values: Array
     amplitude: float
+    #: The size of one count, or 0 if the targets are not counts.
+    step: float
 
     @classmethod
-    def fit(cls, task: Task, likelihood: Likelihood, values: Array, last: Model | None) -> Quantity:
+    def fit(
+        cls, task: Task, likelihood: Likelihood, values: Array, step: float, last: Model | None
+    ) -> Quantity:
         """Learn the kernel, or go on from that of the `last` fit, and condition it."""
         learner, events, method = task.learner, task.events, _method(task, likelihood)
         variables = last.carried(task)[0] if last else learner.learn(events, method)
@@ -46,7 +53,7 @@ class Quantity(Versioned):
             variables = learner.on_sample(events, method.judge(1), variables, _FROM_LAST)
         process = task.solve(variables, likelihood)
         model = Model(task, [variables], [process.posterior], [1.0], process.mean)
-        return cls(model, likelihood, values, process.amplitude)
+        return cls(model, likelihood, values, process.amplitude, step)
 
     @property
     def dispersion(self) -> float:
@@ -88,14 +95,16 @@ class Quantity(Versioned):
         # The deviations are the final kernel's, as a new row's are: any overconfidence cancels.
         variances = solve(self.model.variables[0], guess=f, leave_out=True).variances
         centres, deviations = self._steadied(f, variances)
-        residuals = (_STEADY[likelihood.power](task.events.targets[:, 0]) - centres) / deviations
+        rng = np.random.default_rng(task.learner.options.seed)
+        y = task.events.targets[:, 0] + self.step * rng.random(len(f))
+        residuals = (_STEADY[likelihood.power](y) - centres) / deviations
         return Noise.fit(task, self.values, f, residuals)
 
     def _steadied(self, f: Array, variances: Array) -> tuple[Array, Array]:
         """Return an observation's centre and deviation, on the scale where its noise is even."""
         power, means = self.likelihood.power, self.likelihood.mean(f)
         steadied = variances * means if power == 1 else variances
-        return _STEADY[power](means), np.sqrt(self.dispersion + steadied)
+        return _STEADY[power](means + self.step / 2), np.sqrt(self.dispersion + steadied)
 
 
 def _method(task: Task, likelihood: Likelihood) -> Method:

@@ -139,7 +139,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
             self._shift, self._unit = _units(loss, given[weights > 0], weights[weights > 0])
             targets = (given[:, None] - self._shift) / self._unit
             task, values, last = self._training(cells, given, targets, weights, loss)
-            self._quantity = Quantity.fit(task, _LOSSES[loss], values, last)
+            whole = loss == "poisson" and not np.mod(given[weights > 0], 1).any()
+            self._quantity = Quantity.fit(task, _LOSSES[loss], values, whole / self._unit, last)
             self._model = self._quantity.model
         return self
 
@@ -222,13 +223,14 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         Returns
         -------
         ndarray of shape (n_samples, n_quantiles)
-            A column for each level.
+            A column for each level. Under "poisson" they are whole numbers if the targets were.
         """
         values = self._values(X)
         if np.ndim(quantiles) > 1 or not np.size(quantiles):
             raise invalid("quantiles", quantiles, "a list of numbers in (0, 1)")
         levels = np.array([check_real("quantiles", q, 0, 1) for q in np.ravel(quantiles).tolist()])
-        return self._shift + self._unit * self._quantity.quantiles(values, levels)
+        found = self._shift + self._unit * self._quantity.quantiles(values, levels)
+        return np.floor(found) if self._quantity.step else found
 
     def predict_interval(self, X: MatrixLike, coverage: float = 0.9) -> Array:
         """Return the central interval of a new observation, from `predict_quantiles`.
