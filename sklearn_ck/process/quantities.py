@@ -9,14 +9,17 @@ and Santos Silva, 2005). Otherwise a bound just above 0 would shut out every zer
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.state import State, Versioned
 from .._base.types import Array
+from .counts import Counts
 from .fitting import Task
 from .learning import SAMPLE, Method
 from .likelihoods import Likelihood
@@ -25,10 +28,6 @@ from .noise import Noise
 
 #: L-BFGS's evaluations: from the start, and from the last fit's kernel.
 _EVALUATIONS, _FROM_LAST = 50, 3
-
-#: For each power of the mean in the variance, the scale where the noise is even, and the way back.
-_STEADY = (lambda y: y), (lambda y: 2 * np.sqrt(y)), np.log
-_UNSTEADY = (lambda z: z), (lambda z: np.square(np.maximum(z, 0) / 2)), np.exp
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,13 @@ class Quantity(Versioned):
 
     @classmethod
     def fit(
-        cls, task: Task, likelihood: Likelihood, values: Array, step: float, last: Model | None
+        cls, task: Task, likelihood: Likelihood, values: Array, step: float, last: Quantity | None
     ) -> Quantity:
         """Learn the kernel, or go on from that of the `last` fit, and condition it."""
+        if isinstance(likelihood, Counts):
+            likelihood = last.likelihood if last else likelihood.suited_to(task)
         learner, events, method = task.learner, task.events, _method(task, likelihood)
-        variables = last.carried(task)[0] if last else learner.learn(events, method)
+        variables = last.model.carried(task)[0] if last else learner.learn(events, method)
         if last and len(events) <= SAMPLE:
             variables = learner.on_sample(events, method.judge(1), variables, _FROM_LAST)
         process = task.solve(variables, likelihood)
@@ -75,7 +76,7 @@ class Quantity(Versioned):
         noise, (f, variances) = self._noise(), self.moments(values)
         centres, deviations = self._steadied(f, variances)
         steps = deviations[:, None] * noise.quantiles(values, f, levels)
-        return _UNSTEADY[self.likelihood.power](centres[:, None] + steps)
+        return _scale(self.likelihood).unsteady(centres[:, None] + steps)
 
     def _noise(self) -> Noise:
         """Learn it at the first call. Other threads wait for that one."""
@@ -97,14 +98,30 @@ class Quantity(Versioned):
         centres, deviations = self._steadied(f, variances)
         rng = np.random.default_rng(task.learner.options.seed)
         y = task.events.targets[:, 0] + self.step * rng.random(len(f))
-        residuals = (_STEADY[likelihood.power](y) - centres) / deviations
+        residuals = (_scale(likelihood).steady(y) - centres) / deviations
         return Noise.fit(task, self.values, f, residuals)
 
     def _steadied(self, f: Array, variances: Array) -> tuple[Array, Array]:
         """Return an observation's centre and deviation, on the scale where its noise is even."""
-        power, means = self.likelihood.power, self.likelihood.mean(f)
-        steadied = variances * means if power == 1 else variances
-        return _STEADY[power](means + self.step / 2), np.sqrt(self.dispersion + steadied)
+        scale, means = _scale(self.likelihood), self.likelihood.mean(f)
+        deviations = np.sqrt(self.dispersion + variances * scale.stretch(means))
+        return scale.steady(means + self.step / 2), deviations
+
+
+class _Scale(NamedTuple):
+    """The map to where the noise is even, its inverse, and its squared slope by f at a mean."""
+
+    steady: Callable[[Array], Array]
+    unsteady: Callable[[Array], Array]
+    stretch: Callable[[Array], Array]
+
+
+def _scale(likelihood: Likelihood) -> _Scale:
+    if isinstance(counts := likelihood, Counts):
+        return _Scale(counts.steady, counts.unsteady, lambda m: m**2 / counts.variance(m))
+    if likelihood.power:
+        return _Scale(np.log, np.exp, np.ones_like)
+    return _Scale(np.asarray, np.asarray, np.ones_like)
 
 
 def _method(task: Task, likelihood: Likelihood) -> Method:

@@ -17,11 +17,12 @@ from .._base.targets import TargetCode, check_targets
 from .._base.types import Array, MatrixLike, Seed
 from ..skeleton.activation import Activation
 from ..table.reading import read
+from .counts import Counts
 from .estimator import ProcessEstimator
-from .likelihoods import Gamma, Gaussian, Poisson
+from .likelihoods import Gamma, Gaussian
 from .quantities import Quantity
 
-_LOSSES = {"squared_error": Gaussian(), "poisson": Poisson(), "gamma": Gamma()}
+_LOSSES = {"squared_error": Gaussian(), "poisson": Counts(), "gamma": Gamma()}
 
 
 class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
@@ -34,7 +35,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
     ----------
     loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
         "poisson" is for counts, y ≥ 0, and "gamma" for amounts such as prices, y > 0. Both model
-        the logarithm of the mean, and allow for any dispersion.
+        the logarithm of the mean. The variance of counts is learned, as a·mean + b·mean², so they
+        may be overdispersed.
     depth : int, default=2
         The network's number of hidden layers.
     activation : str or Activation, default="relu"
@@ -84,6 +86,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
     >>> bool(0.85 < ((low <= y[150:]) & (y[150:] <= high)).mean() < 0.95)
     True
     """
+
+    _quantity: Quantity
 
     def __init__(
         self,
@@ -140,7 +144,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
             targets = (given[:, None] - self._shift) / self._unit
             task, values, last = self._training(cells, given, targets, weights, loss)
             whole = loss == "poisson" and not np.mod(given[weights > 0], 1).any()
-            self._quantity = Quantity.fit(task, _LOSSES[loss], values, whole / self._unit, last)
+            step, start = whole / self._unit, self._quantity if last else None
+            self._quantity = Quantity.fit(task, _LOSSES[loss], values, step, start)
             self._model = self._quantity.model
         return self
 
