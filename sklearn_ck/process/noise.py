@@ -55,10 +55,11 @@ class Noise(Versioned):
 
     def quantiles(self, values: Array, f: Array, levels: Array) -> Array:
         """Return those of a new residual, with a column for each level."""
-        wanted = stdtrit(_TAILS, levels)
+        wanted, curve = stdtrit(_TAILS, levels), (self.scores, self.residuals)
         inside = wanted.clip(self.scores[0], self.scores[-1])
-        slope = np.ptp(self.residuals) / (np.ptp(self.scores) or 1)
-        shape = np.interp(inside, self.scores, self.residuals) + slope * (wanted - inside)
+        shape, median = np.interp(inside, *curve), np.interp(0, *curve)
+        # Each tail goes on along the line from the median through its last residual.
+        shape += (shape - median) * (wanted - inside) / np.where(inside == 0, 1, inside)
         return np.exp(self.sizes.outputs(self.sizes.encode(np.c_[values, f]))) * shape
 
 
