@@ -215,8 +215,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
     def predict_quantiles(self, X: MatrixLike, quantiles: ArrayLike) -> Array:
         """Return quantiles of a new observation, noise included. They never cross.
 
-        The first call learns how the noise varies, which takes about as long as two or three fits.
-        That is kept, in pickles too.
+        The first call learns how the noise varies, which takes as long as two to five more fits.
+        That is kept until the next fit, in pickles too.
 
         Parameters
         ----------
