@@ -20,7 +20,7 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if b"```py" in p.read_bytes()
 ]
-NOT_SCRIPTS = {"common.py", "harness.py", "neural_tangents_peer.py", "recipes.py"}
+NOT_SCRIPTS = {"common.py", "harness.py", "neural_tangents_peer.py", "recipes.py", "splits.py"}
 SCRIPTS = [path for path in sorted(ROOT.glob("examples/**/*.py")) if path.name not in NOT_SCRIPTS]
 
 
@@ -40,6 +40,7 @@ def data(tmp_path_factory):
         "classification/a",
         "mixed/classification/b",
         "mixed/regression/c",
+        "large/regression/house_sales",
         "regression/yacht",
         "regression/energy",
         "regression/concrete",
