@@ -1,0 +1,105 @@
+"""The mean, the deviation, the covariance and the draws, against scikit-learn's process."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import PairwiseKernel
+
+from sklearn_ck import ConjugateGPRegressor
+from sklearn_ck.process.blocks import Atlas
+
+SOLVERS = {"exact": {"solver": "exact"}, "local": {"solver": "local", "memory_budget": 1}}
+RNG = np.random.default_rng(0)
+X, X_NEW = RNG.uniform(-1, 1, (2, 120, 3))
+X_NEW = X_NEW[:15]
+SIGNAL = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
+Y = 50 + 7 * (SIGNAL + 0.2 * RNG.normal(size=len(X)))
+COUNTS = RNG.poisson(np.exp(2 * SIGNAL - 1))
+
+
+@pytest.fixture(scope="module", params=SOLVERS)
+def model(request):
+    return ConjugateGPRegressor(**SOLVERS[request.param]).fit(X, Y)
+
+
+def oracle(model, gram):
+    """Return scikit-learn's means and covariance at X_NEW, for a Gram matrix of X and X_NEW."""
+    quantity, indices = model._quantity, np.arange(len(gram), dtype=float)[:, None]
+    kernel = PairwiseKernel(
+        metric=lambda i, j, gamma: quantity.amplitude * gram[int(i[0]), int(j[0])],
+        gamma_bounds="fixed",
+    )
+    process = GaussianProcessRegressor(kernel, alpha=quantity.dispersion, normalize_y=True)
+    return process.fit(indices[: len(X)], Y).predict(indices[len(X) :], return_cov=True)
+
+
+def test_the_exact_solver_is_scikit_learns_process():
+    model = ConjugateGPRegressor(solver="exact").fit(X, Y)
+    gram = model._model.posteriors[0].kernel.gram(model._model.encode(np.r_[X, X_NEW]))
+    means, covariance = oracle(model, gram)
+    assert_allclose(model.predict(X_NEW), means, atol=1e-6)
+    assert_allclose(model.predict(X_NEW, return_cov=True)[1], covariance, atol=1e-6)
+
+
+def test_the_local_solver_is_the_process_that_is_exact_within_blocks(monkeypatch):
+    model, shares = ConjugateGPRegressor(**SOLVERS["local"]).fit(X, Y), Atlas.shares
+
+    def nearest(atlas, kernel, rows):
+        blocks = shares(atlas, kernel, rows).toarray().argmax(axis=1)
+        return sparse.csc_array(np.eye(len(atlas.centres))[blocks])
+
+    monkeypatch.setattr(Atlas, "shares", nearest)
+    posterior, rows = model._model.posteriors[0], model._model.encode(np.r_[X, X_NEW])
+    kernel, landmarks = posterior.kernel, posterior.landmarks
+    blocks = posterior.atlas.shares(kernel, rows).toarray().argmax(axis=1)
+    same = (rows.lines[: len(X), None] == posterior.rows.lines[posterior.order]).all(axis=2)
+    blocks[: len(X)] = np.searchsorted(posterior.bounds, same.argmax(axis=1), side="right") - 1
+    assert len(set(blocks[len(X) :])) > 1
+    cross = kernel.gram(rows, landmarks)
+    between = cross @ np.linalg.solve(kernel.gram(landmarks), cross.T)
+    gram = np.where(blocks[:, None] == blocks, kernel.gram(rows), between)
+    means, covariance = oracle(model, gram)
+    assert_allclose(model.predict(X_NEW), means, atol=1e-3)  # The landmarks have a jitter.
+    assert_allclose(model.predict(X_NEW, return_cov=True)[1], covariance, atol=1e-3)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(("loss", "y"), [("squared_error", Y), ("poisson", COUNTS)])
+def test_deviations_covariances_and_draws_agree(solver, loss, y):
+    model = ConjugateGPRegressor(loss=loss, **SOLVERS[solver]).fit(X, y)
+    means, std = model.predict(X_NEW, return_std=True)
+    again, covariance = model.predict(X_NEW, return_cov=True)
+    assert_allclose([means, again], [model.predict(X_NEW)] * 2)
+    assert_allclose(covariance.diagonal(), std**2, rtol=1e-7)
+    draws = (model.sample_y(X_NEW, 500_000) - means[:, None]) / std[:, None]
+    assert_allclose(draws.mean(axis=1), 0, atol=0.02)
+    assert_allclose(np.cov(draws), covariance / np.outer(std, std), atol=0.04)
+
+
+def test_draws_are_seeded_and_equal_on_equal_rows(model):
+    rows = np.r_[X_NEW[:1], X_NEW[:1], X]
+    draws = model.sample_y(rows, 3)
+    assert draws.shape == (len(rows), 3)
+    assert_allclose(draws[0], draws[1], atol=1e-3)
+    assert_array_equal(draws, model.sample_y(rows, 3))
+    assert not np.allclose(draws, model.sample_y(rows, 3, random_state=1))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_fit_without_noise_draws_through_its_targets(solver):
+    model = ConjugateGPRegressor(**SOLVERS[solver]).fit(X, X[:, 0])
+    assert_allclose(model.sample_y(X)[:, 0], X[:, 0], atol=0.02)
+
+
+def test_the_deviation_leaves_out_the_noise_and_grows_away_from_the_data(model):
+    inside, outside = model.predict([[0, 0, 0], [2, 2, 2]], return_std=True)[1]
+    assert inside < 7 * 0.2 < outside
+
+
+def test_bad_requests_are_refused_by_name(model):
+    with pytest.raises(ValueError, match="return_std and return_cov"):
+        model.predict(X, return_std=True, return_cov=True)
+    with pytest.raises(ValueError, match="n_samples"):
+        model.sample_y(X, 0)
