@@ -73,9 +73,12 @@ def test_deviations_covariances_and_draws_agree(solver, loss, y):
     again, covariance = model.predict(X_NEW, return_cov=True)
     assert_allclose([means, again], [model.predict(X_NEW)] * 2)
     assert_allclose(covariance.diagonal(), std**2, rtol=1e-7)
-    draws = (model.sample_y(X_NEW, 500_000) - means[:, None]) / std[:, None]
-    assert_allclose(draws.mean(axis=1), 0, atol=0.02)
-    assert_allclose(np.cov(draws), covariance / np.outer(std, std), atol=0.04)
+    draws = model.sample_y(X_NEW, 100_000)
+    assert_allclose((draws.mean(axis=1) - means) / std, 0, atol=0.02)
+    if loss == "poisson":  # A log-normal's sample variance settles far slower than its logarithm's.
+        draws, covariance = np.log(draws), np.log1p(covariance / np.outer(means, means))
+    units = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+    assert_allclose(np.cov(draws) / units, covariance / units, atol=0.04)
 
 
 def test_draws_are_seeded_and_equal_on_equal_rows(model):
