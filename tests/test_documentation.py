@@ -22,6 +22,7 @@ PAGES = [
     p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if b"```py" in p.read_bytes()
 ]
 NOT_SCRIPTS = {"common.py", "harness.py", "peers.py", "neural_tangents_peer.py", "recipes.py"}
+NOT_SCRIPTS |= {"splits.py"}
 SCRIPTS = [path for path in sorted(ROOT.glob("examples/**/*.py")) if path.name not in NOT_SCRIPTS]
 
 
@@ -41,6 +42,7 @@ def data(tmp_path_factory):
         "classification/a",
         "mixed/classification/b",
         "mixed/regression/c",
+        "large/regression/house_sales",
         "regression/yacht",
         "regression/energy",
         "regression/concrete",

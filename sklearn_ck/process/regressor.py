@@ -17,11 +17,12 @@ from .._base.targets import TargetCode, check_targets
 from .._base.types import Array, MatrixLike, Seed
 from ..skeleton.activation import Activation
 from ..table.reading import read
+from .counts import Counts
 from .estimator import ProcessEstimator
-from .likelihoods import Gamma, Gaussian, Poisson
+from .likelihoods import Gamma, Gaussian
 from .quantities import Quantity
 
-_LOSSES = {"squared_error": Gaussian(), "poisson": Poisson(), "gamma": Gamma()}
+_LOSSES = {"squared_error": Gaussian(), "poisson": Counts(), "gamma": Gamma()}
 
 
 class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
@@ -34,7 +35,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
     ----------
     loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
         "poisson" is for counts, y ≥ 0, and "gamma" for amounts such as prices, y > 0. Both model
-        the logarithm of the mean, and allow for any dispersion.
+        the logarithm of the mean. The variance of counts is learned, as a·mean + b·mean², so they
+        may be overdispersed.
     depth : int, default=2
         The network's number of hidden layers.
     activation : str or Activation, default="relu"
@@ -84,6 +86,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
     >>> bool(0.85 < ((low <= y[150:]) & (y[150:] <= high)).mean() < 0.95)
     True
     """
+
+    _quantity: Quantity
 
     def __init__(
         self,
@@ -139,7 +143,9 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
             self._shift, self._unit = _units(loss, given[weights > 0], weights[weights > 0])
             targets = (given[:, None] - self._shift) / self._unit
             task, values, last = self._training(cells, given, targets, weights, loss)
-            self._quantity = Quantity.fit(task, _LOSSES[loss], values, last)
+            whole = loss == "poisson" and not np.mod(given[weights > 0], 1).any()
+            step, start = whole / self._unit, self._quantity if last else None
+            self._quantity = Quantity.fit(task, _LOSSES[loss], values, step, start)
             self._model = self._quantity.model
         return self
 
@@ -176,8 +182,10 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         values, quantity = self._values(X), self._quantity
         f, spread = quantity.covariance(values) if return_cov else quantity.moments(values)
         means = self._targets(f)
-        slopes = means if quantity.likelihood.power else np.full(len(f), self._unit)
-        return means, slopes[:, None] * spread * slopes if return_cov else slopes * np.sqrt(spread)
+        units = np.full(len(f), self._unit)
+        if quantity.likelihood.power:  # The posterior is log-normal, with these means.
+            units, spread = means, np.expm1(spread)
+        return means, (units[:, None] * spread * units if return_cov else units * np.sqrt(spread))
 
     def sample_y(self, X: MatrixLike, n_samples: int = 1, random_state: Seed = 0) -> Array:
         """Draw mean functions from the posterior, jointly over the samples and without noise.
@@ -199,16 +207,16 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         values, n_samples = self._values(X), check_int("n_samples", n_samples)
         f, covariance = self._quantity.covariance(values)
         normal = check_seed(random_state).normal(size=(len(f), n_samples))
-        covariance.flat[:: len(f) + 1] += (
-            1e-12 * self._quantity.amplitude
-        )  # More than its rounding.
+        if self._quantity.likelihood.power:  # So that the draws' mean is the prediction.
+            f -= covariance.diagonal() / 2
+        covariance.flat[:: len(f) + 1] += 1e-12 * self._quantity.amplitude  # Above its rounding.
         return self._targets(f[:, None] + Spectrum.of(covariance).apply(np.sqrt, normal))
 
     def predict_quantiles(self, X: MatrixLike, quantiles: ArrayLike) -> Array:
         """Return quantiles of a new observation, noise included. They never cross.
 
-        The first call learns how the noise varies, which takes about as long as two or three fits.
-        That is kept, in pickles too.
+        The first call learns how the noise varies, which takes as long as two to five more fits.
+        That is kept until the next fit, in pickles too.
 
         Parameters
         ----------
@@ -220,13 +228,14 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         Returns
         -------
         ndarray of shape (n_samples, n_quantiles)
-            A column for each level.
+            A column for each level. Under "poisson" they are whole numbers if the targets were.
         """
         values = self._values(X)
         if np.ndim(quantiles) > 1 or not np.size(quantiles):
             raise invalid("quantiles", quantiles, "a list of numbers in (0, 1)")
         levels = np.array([check_real("quantiles", q, 0, 1) for q in np.ravel(quantiles).tolist()])
-        return self._shift + self._unit * self._quantity.quantiles(values, levels)
+        found = self._shift + self._unit * self._quantity.quantiles(values, levels)
+        return np.floor(found) if self._quantity.step else found
 
     def predict_interval(self, X: MatrixLike, coverage: float = 0.9) -> Array:
         """Return the central interval of a new observation, from `predict_quantiles`.
