@@ -115,4 +115,5 @@ class Numbers(Versioned):
         with np.errstate(all="ignore"):
             below = (column - self.tame[0]) / (low - self.tame[0])
             above = (self.tame[1] - column) / (self.tame[1] - high)
-        return np.fmax(np.minimum(below, above).clip(0, 1), (low <= column) & (column <= high))
+        wildness = 1 - np.minimum(below, above).clip(0, 1)
+        return np.fmax(1 - wildness**3, (low <= column) & (column <= high))
