@@ -85,7 +85,7 @@ class Poisson(Likelihood):
 
     def dispersion(self, deviance: float, y: Array, weights: Array) -> float:
         """Among many zeros the deviance understates φ, which there is at least one count."""
-        count = np.median((weights * y)[y > 0]) if y.any() else 1.0
+        count = np.quantile((weights * y)[y > 0], 0.1) if y.any() else 1.0
         return max(super().dispersion(deviance, y, weights), float(np.mean(y == 0) * count))
 
 
