@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -105,32 +104,6 @@ def mixed_tables(folder: Path, kind: str, families=("mixed", ".")):
     for path in paths:
         frame = pd.read_csv(path)
         yield path.name.removesuffix(".csv.gz"), frame, frame.pop("target").to_numpy()
-
-
-def splits(folder: Path, group: str, n_rows: int):
-    """Yield each table's name, at most `n_rows` and 70% of its rows, and the next 3,000.
-
-    The `group` is "regression", "two classes" or "more classes". Past 1,000 rows, short tables are
-    left out, and so is mushroom, on which every model is then perfect.
-    """
-    kind = "regression" if group == "regression" else "classification"
-    for name, frame, y in mixed_tables(folder, kind, ("large", "mixed", ".")):
-        if kind == "classification":
-            classes, y = np.unique(y, return_inverse=True)
-            if (len(classes) == 2) != (group == "two classes"):
-                continue
-        if n_rows <= 1000 or (len(y) >= 0.8 * n_rows and name != "mushroom"):
-            order, n = frame.sample(frac=1, random_state=0).index, min(n_rows, int(0.7 * len(y)))
-            train, test = order[:n], order[n : n + 3000]
-            yield name, frame.loc[train], y[train], frame.loc[test], y[test]
-
-
-def held_out_loss(model, X, y, group: str) -> float:
-    """Return the RMSE over the targets' deviation, or the log loss on the known classes."""
-    if group == "regression":
-        return float(np.sqrt(np.mean((model.predict(X) - y) ** 2)) / y.std())
-    seen = np.isin(y, model.classes_)
-    return log_loss(y[seen], model.predict_proba(X[seen]), labels=model.classes_)
 
 
 def prepared_split(frame, y, n_train: int, seed: int):

@@ -2,7 +2,8 @@
 
 import numpy as np
 import peers
-from harness import command_line, header, held_out_loss, row, seconds, splits
+from harness import command_line, header, row, seconds
+from splits import held_out_loss, splits
 
 parser = command_line(__doc__, "the folder of large/, mixed/, classification/ and regression/")
 parser.add_argument("--rows", type=int, default=5000)

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import peers
-from harness import command_line, header, held_out_loss, race, row, seconds
+from harness import command_line, header, race, row, seconds
+from splits import held_out_loss
 
 parser = command_line(__doc__)
 parser.add_argument("--rows", type=int, nargs="+", default=[5000, 20_000, 100_000])

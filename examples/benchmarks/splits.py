@@ -1,20 +1,20 @@
-"""What the benchmarks of the Gaussian process regressor share: their splits, and their clock."""
+"""What the benchmarks on raw tables share: their splits, their loss, and their clock."""
 
 import time
 
+import numpy as np
 from harness import mixed_tables
+from sklearn.metrics import log_loss
 
 DATA = "the folder of regression/, mixed/ and large/"
 
 
 def regressions(folder, only=None):
     """Yield the name, the frame and the target of each table, shuffled, with text as categories."""
-    tables = mixed_tables(folder, "regression", ("large", "mixed", "."))
-    for name, frame, y in sorted(tables, key=lambda table: table[0]):
+    for name, frame, y in _shuffled(folder, "regression"):
         if only is None or name in only:
-            frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
-            frame = frame.sample(frac=1, random_state=0)
-            yield name, frame, y[frame.index]
+            text = frame.select_dtypes(exclude="number")
+            yield name, frame.astype(dict.fromkeys(text, "category")), y
 
 
 def split(frame, y, n_train: int, start: int = 0):
@@ -27,3 +27,34 @@ def timed(function, *arguments):
     """Return a call's result, and the CPU seconds that it took."""
     start = time.process_time()
     return function(*arguments), time.process_time() - start
+
+
+def splits(folder, group: str, n_rows: int):
+    """Yield the name and the `split` of each table in a group.
+
+    The group is "regression", "two classes" or "more classes".
+    Past 1,000 rows, short tables are left out, and so is mushroom, on which every model is perfect.
+    """
+    kind = "regression" if group == "regression" else "classification"
+    for name, frame, y in _shuffled(folder, kind):
+        if kind == "classification":
+            classes, y = np.unique(y, return_inverse=True)
+            if (len(classes) == 2) != (group == "two classes"):
+                continue
+        if n_rows <= 1000 or (len(y) >= 0.8 * n_rows and name != "mushroom"):
+            yield name, *split(frame, y, n_rows)
+
+
+def held_out_loss(model, X, y, group: str) -> float:
+    """Return the RMSE over the targets' deviation, or the log loss on the known classes."""
+    if group == "regression":
+        return float(np.sqrt(np.mean((model.predict(X) - y) ** 2)) / y.std())
+    seen = np.isin(y, model.classes_)
+    return log_loss(y[seen], model.predict_proba(X[seen]), labels=model.classes_)
+
+
+def _shuffled(folder, kind):
+    tables = mixed_tables(folder, kind, ("large", "mixed", "."))
+    for name, frame, y in sorted(tables, key=lambda table: table[0]):
+        frame = frame.sample(frac=1, random_state=0)
+        yield name, frame, y[frame.index]

@@ -4,13 +4,13 @@ Each cell is the geometric mean over the tables of (loss + 0.01) / (the referenc
 mean CPU seconds of a fit on one thread. The reference is CatBoost, or without it the other peer.
 """
 
-import time
 import warnings
 from functools import partial
 
 import numpy as np
 import peers
-from harness import command_line, header, held_out_loss, row, splits
+from harness import command_line, header, row
+from splits import held_out_loss, splits, timed
 from threadpoolctl import threadpool_limits
 
 GROUPS = "regression", "two classes", "more classes"
@@ -30,9 +30,7 @@ MODELS |= {"networks": peers.networks}
 
 
 def measure(make, group, X, y, X_test, y_test):
-    model, start = make(group, X), time.process_time()
-    model.fit(X, y)
-    seconds = time.process_time() - start
+    model, seconds = timed(make(group, X).fit, X, y)
     return held_out_loss(model, X_test, y_test, group), seconds
 
 
