@@ -53,6 +53,8 @@ def _judge(differences: Array) -> str:
     if k == 1:
         return f"differs by {mean:+.4f}; one fold gives no standard error"
     error = differences.std(ddof=1) / math.sqrt(k)
-    clear = abs(mean) > special.stdtrit(k - 1, (1 + _CONFIDENCE) / 2) * error
+    needed = special.stdtrit(k - 1, (1 + _CONFIDENCE) / 2)
+    clear = abs(mean) > needed * error
+    hint = "" if clear or abs(mean) <= 2 * error else f"; {k} folds need {needed:.1f} of those"
     words = "not clearly different" if not clear else "better" if mean > 0 else "worse"
-    return f"is {words}: {mean:+.4f}, with a standard error of {error:.4f}"
+    return f"is {words}: {mean:+.4f}, with a standard error of {error:.4f}{hint}"

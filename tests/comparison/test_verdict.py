@@ -30,6 +30,7 @@ def test_the_difference_is_paired_with_the_best_norm(shift):
     clear = stats.ttest_rel(network, KERNEL).pvalue < 0.05
     assert clear == (abs(shift) == 0.030)
     assert ("is better" in last, "is worse" in last) == (clear and shift > 0, clear and shift < 0)
+    assert ("4 folds need 3.2" in last) == (abs(shift) == 0.028)
     assert last in result._repr_html_() and "<r2>" not in result._repr_html_()
 
 
