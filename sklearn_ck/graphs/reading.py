@@ -70,7 +70,7 @@ def _from_networkx(graph: Any, attribute: Hashable) -> tuple[Matrix, list[Any] |
     for node, attributes in described.items():
         if attribute not in attributes:
             raise ValueError(
-                f"node {node!r} has no attribute {attribute!r}, but {list(attributes)}. Set it on "
+                f"node {node!r} has no attribute {attribute!r} among {list(attributes)}. Set it on "
                 "every node, or pass another node_attribute, or None to ignore them all."
             )
     return adjacency, [attributes[attribute] for attributes in described.values()]

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.checks import check_verbose, invalid
 from .._base.parallel import check_n_jobs
 from .._base.state import Versioned
+from .._base.warn import warn
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel
 from .collection import Graphs
 from .network import GraphNetwork, check_network
@@ -61,6 +62,13 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Versio
         graphs = read_graphs(X, self.node_attribute)
         if graphs.labels.size and len(scales := architecture.length_scale) > 1:
             raise invalid("length_scale", scales, "one number, or features in place of labels")
+        scale_free = all(a.name in ("relu", "leaky_relu", "abs") for a in architecture.activations)
+        alike = len(graphs.labels) == 1 and len(graphs) > 1 and not any(architecture.biases)
+        if alike and self.normalize and scale_free:
+            warn(
+                "All nodes are alike, so the normalised kernel is 1 for every pair of graphs: give "
+                "the nodes their degrees as labels, or pass normalize=False."
+            )
         self.kernel_, self._attribute = clone(kernel), self.node_attribute
         self._kind, self._n_features = graphs.kind, graphs.n_features
         return graphs

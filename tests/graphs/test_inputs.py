@@ -163,3 +163,9 @@ def test_what_cannot_fit_is_refused(monkeypatch):
         GraphKernel().fit_transform([GOOD] * 2000)
     with pytest.raises(MemoryError, match="smaller width"):
         GraphFeatures(width=3000).fit([GOOD])
+
+
+def test_unlabelled_graphs_warn_of_a_constant_kernel():
+    graphs = [(np.ones((3, 3)), None), (np.eye(4, k=1), None)]
+    with pytest.warns(UserWarning, match="degrees"):
+        assert np.allclose(GraphKernel().fit_transform(graphs), 1)
