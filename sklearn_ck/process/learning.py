@@ -88,7 +88,7 @@ class Learner(Versioned):
         self, variables: Array, batch: Events, judge: Judge, rough: bool = False
     ) -> tuple[float, Array]:
         """Return the judge's value, and its gradient by the variables. Three digits are `rough`."""
-        if not np.ptp(batch.targets, axis=0).any():  # There is nothing to explain.
+        if np.ptp(batch.targets, axis=0).max() < 1e-6:  # There is nothing but rounding to explain.
             return 0.0, np.zeros_like(variables)
         gram, pullback = self.space.kernel(variables).gram_and_pullback(self.rows[batch.places])
         noise = self.space.noise(variables)

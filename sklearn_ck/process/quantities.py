@@ -91,6 +91,8 @@ class Quantity(Versioned):
 
     def _learn_noise(self) -> Noise:
         task, likelihood = self.model.task, self.likelihood
+        if len(task.events) < 2:
+            raise ValueError("One distinct sample tells nothing of the noise: fit on more samples.")
         solve = partial(task.solve, likelihood=likelihood)
         f = task.cross_fit(_method(task, likelihood), solve)[1].outputs[:, 0]
         # The deviations are the final kernel's, as a new row's are: any overconfidence cancels.

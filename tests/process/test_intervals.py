@@ -143,3 +143,11 @@ def test_levels_outside_the_unit_interval_are_refused_by_name(small, bad):
         small.predict_quantiles([[0, 0]], bad)
     with pytest.raises((ValueError, TypeError), match="coverage"):
         small.predict_interval([[0, 0]], bad)
+
+
+def test_two_samples_give_an_interval_and_one_is_refused():
+    X = [[1.0, 0.3, "a"], [8.0, -1.0, "b"]]
+    low, high = ConjugateGPRegressor().fit(X, [1.0, 4.0]).predict_interval(X).T
+    assert (low < high).all()
+    with pytest.raises(ValueError, match="more samples"):
+        ConjugateGPRegressor().fit(X[:1], [1.0]).predict_interval(X)
