@@ -130,6 +130,6 @@ def _refuse_text(array: Array, where: str) -> None:
         found = array.dtype.kind in "USTMm"
     if found:
         raise ValueError(
-            f"{where} holds strings or dates: encode them as numbers first, with a "
-            "ColumnTransformer for example."
+            f"{where} holds strings or dates: encode them as numbers first. For a table, put a "
+            "TableEncoder or a ColumnTransformer in front; for labels, use a classifier."
         )

@@ -59,8 +59,8 @@ class Column(Versioned):
         if not cells.categorical and len(levels) > _MANY_LEVELS and _spell_figures(levels):
             warn(
                 f"Column {cells.name!r} holds numbers or dates as text, so its {len(levels):,} "
-                "values count as unrelated categories: convert it, or name it in "
-                "categorical_features if they are codes."
+                "values count as unrelated categories, or as ids if none repeats: convert it, or "
+                "name it in categorical_features if they are codes."
             )
         order = sorted(levels, key=lambda level: (level is None, isinstance(level, str), level))
         return cls(cells.name, "category", tuple(order))
@@ -100,7 +100,7 @@ class Column(Versioned):
     def _changed(cells: Cells, then: str, now: str) -> ValueError:
         return ValueError(
             f"Column {cells.name!r} held {then} at fit, and holds {now} now: convert it, with NaN "
-            "or None in its gaps."
+            "or None in its gaps. In pandas, see to_numeric, to_datetime and astype."
         )
 
 
