@@ -21,7 +21,7 @@ from ..tuning.sample import N_FOLDS, Sample
 
 #: A fold learns on at most so many observations, since an evaluation is cubic. A skeleton of many
 #: nodes gets fewer: about this many nodes and pairs.
-MAX_ROWS, _NODE_PAIRS = 650, 8e6
+MAX_ROWS, _NODE_PAIRS = 750, 8e6
 
 #: An offset of more than this many spreads widens a column's unit, lest it flatten all the others.
 _OFFSET = 10
