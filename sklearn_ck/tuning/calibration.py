@@ -27,7 +27,7 @@ _COMMON, _OWN = 10.0, 0.3
 _FLATTEST = 0.02
 
 #: So many draws earn a calibration half of its say. The rest goes to the outputs times this.
-_FEW, _MILD = 20, 0.5
+_FEW, _MILD = 20, 0.45
 
 #: The deviation of the normal prior on how much one class's logit adds to another's.
 _MIXED = 0.2

@@ -76,7 +76,7 @@ def test_a_step_that_is_cut_short_is_not_taken_for_the_mode(guess, largest):
 
 def test_running_out_of_steps_is_told_once_at_the_users_line(monkeypatch):
     monkeypatch.setattr(likelihoods, "_MOST_STEPS", 1)
-    model, X, y = problem("poisson", 40)
+    model, X, y = problem("gamma", 40)
     with pytest.warns(ConvergenceWarning, match="Newton") as caught:
         model.fit(X, y)
     assert [warning.filename for warning in caught] == [__file__]
