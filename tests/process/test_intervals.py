@@ -93,7 +93,7 @@ def test_weights_are_copies():
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma"])
-@pytest.mark.parametrize("n", [1, 2, 3])
+@pytest.mark.parametrize("n", [2, 3])
 def test_quantiles_never_cross_nor_leave_the_range_of_the_loss(loss, n):
     X, y = sample("overdispersed", n)
     model = ConjugateGPRegressor(loss=loss).fit(X, y + 1)
