@@ -7,15 +7,14 @@ import numpy as np
 from .._base.memory import require_gram_result, require_memory
 from .._base.threads import one_blas_thread
 from .._base.types import Array
-from .._base.warn import warn
-from ..kernel.cost import estimate_seconds
+from ..kernel.cost import estimate_seconds, warn_if_long
 from ..skeleton.architecture import Architecture
 from .batches import Batch
 
 _REMEDY = "GraphFeatures approaches the conjugate kernel at a cost linear in the nodes."
 
-#: Seconds on one core to carry a covariance along an edge, and the total that gets a warning.
-_EDGE, _LONG = 3e-10, 2 * 3600
+#: Seconds on one core to carry a covariance along an edge.
+_EDGE = 3e-10
 
 #: The most arrays of a tile's size that the recursion holds at once.
 _LIVE_ARRAYS = 16
@@ -36,11 +35,7 @@ def require_room_and_time(
     seconds = estimate_seconds(replace(architecture, embedding="raw"), count_entries(x, y) // depth)
     n_carried = np.vdot(_per_layer(x), _per_layer(y)[::-1])
     seconds = (seconds + _EDGE * n_carried * (1 + architecture.tangent)) / (1 + symmetric)
-    if seconds > _LONG:
-        warn(
-            f"The Gram matrix of {n:,} x {m:,} graphs will take about {seconds / 3600:,.0f} hours "
-            f"of one core's time. {_REMEDY}"
-        )
+    warn_if_long(seconds, f"The Gram matrix of {n:,} x {m:,} graphs", _REMEDY)
 
 
 def require_room_for_tiles(batches: list[Batch]) -> None:

@@ -36,13 +36,10 @@ def is_costly(architecture: Architecture) -> bool:
     return series or sum(_covariances(architecture)) > _FEW_COVARIANCES
 
 
-def warn_if_long(seconds: float, what: str) -> None:
+def warn_if_long(seconds: float, what: str, remedy: str = FEATURES_REMEDY) -> None:
     """Say at once that work will take hours."""
     if seconds > _LONG:
-        warn(
-            f"{what} will take about {seconds / 3600:,.0f} hours of one core's time. "
-            + FEATURES_REMEDY
-        )
+        warn(f"{what} will take about {seconds / 3600:,.0f} hours of one core's time. {remedy}")
 
 
 def require_room_and_time(architecture: Architecture, n: int, m: int, symmetric: bool) -> None:
