@@ -8,10 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from distributed.comm import tcp
+from distributed.utils import get_mp_context
 from joblib import parallel_config
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -44,12 +46,15 @@ class LosesAWorker(RBF):
 
 @contextmanager
 def cluster_client(n_workers, **more):
+    """Workers are forked from a process that has done the imports, which take seconds."""
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    cluster = LocalCluster(
-        n_workers=n_workers, threads_per_worker=1, processes=True, **options, **more
-    )
-    with cluster, Client(cluster) as client:
-        yield client
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        get_mp_context().set_forkserver_preload(["distributed", "pandas", "sklearn_ck", __name__])
+        cluster = LocalCluster(
+            n_workers=n_workers, threads_per_worker=1, processes=True, **options, **more
+        )
+        with cluster, Client(cluster) as client:
+            yield client
 
 
 @pytest.fixture(scope="module")
@@ -197,7 +202,7 @@ def in_time(function, **options):
 def test_a_worker_killed_from_outside_changes_nothing(client, job, progress):
     expected = job(None)
     restore_workers(client)
-    in_time(lambda: job(-1))  # A new worker has its imports to do.
+    in_time(lambda: job(-1))  # A new worker has its loops to load.
     start = time.perf_counter()
     in_time(lambda: job(-1))
     moment = progress * (time.perf_counter() - start)
