@@ -12,7 +12,7 @@ args = command_line(__doc__).parse_args()
 X_test, y_test = make_friedman1(2000, random_state=1)
 
 header("rows", "fit", "R² on the noiseless function", "the data", "memory beyond it", "budget")
-for n in (100, 1000) if args.small else (40_000, 400_000):
+for n in (30, 100) if args.small else (40_000, 400_000):
     X, y = make_friedman1(n, noise=1, random_state=0)
     X, model = X - 0.5, ConjugateRidge(solver="nystroem", memory_budget=512)
     start = time.perf_counter()

@@ -6,6 +6,7 @@ mean CPU seconds of a fit on one thread. The reference is CatBoost, or without i
 
 import warnings
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import peers
@@ -44,7 +45,7 @@ with threadpool_limits(1), warnings.catch_warnings():
         for group in args.groups:
             results = {
                 name: [measure(make, group, *split) for make in models.values()]
-                for name, *split in splits(args.data, group, n_rows)
+                for name, *split in islice(splits(args.data, group, n_rows), args.small or None)
             }
             if results:
                 losses, times = np.transpose(list(results.values()))

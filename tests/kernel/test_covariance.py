@@ -58,14 +58,18 @@ def test_random_skeletons(seed):
         assert_allclose(kernel(X[3:4], sparse.csr_array(X[::-1]))[0], gram[3, ::-1], rtol=1e-11)
 
 
-@pytest.mark.parametrize(
-    "name", ["gelu", "erf", "tanh", "logistic", "softplus", "sin", "cos", "exp"]
+@pytest.fixture(
+    scope="module", params=["gelu", "erf", "tanh", "logistic", "softplus", "sin", "cos", "exp"]
 )
-def test_smooth_activations_at_any_variance(name):
-    activation = Activation(name, gain=0.4 if name == "exp" else 1.3)
+def smooth_case(request):
+    activation = Activation(request.param, gain=0.4 if request.param == "exp" else 1.3)
     layers = [("conv", {"size": 1}), ("global_pool", {}), ("dense", {})]
     X = np.array([[0, 0], [1e-3, 0], [0.7, -1.5], [1.1, 0.3]])
-    expected = kernels((2,), layers, X, moments=by_quadrature(activation))
+    return activation, layers, X, kernels((2,), layers, X, moments=by_quadrature(activation))
+
+
+def test_smooth_activations_at_any_variance(smooth_case):
+    activation, layers, X, expected = smooth_case
     for kind, gram in zip(KERNELS, expected, strict=True):
         kernel = kind(None, activation, skeleton=build((2,), layers), embedding="raw")
         assert_close(kernel(X), gram, ConjugateKernel)
