@@ -92,10 +92,10 @@ class TableKernel(Versioned):
         run_in_threads(fill, cut_into_tiles(len(X), len(y.radii), TILE, Y is None))
         return result
 
-    def matmul(self, X: Rows, y: Prepared, coef: Array) -> Array:
-        """Return K(X, y)·coef, without holding K."""
+    def matmul(self, X: Rows, y: Prepared, coef: Array, n_rows: int) -> Array:
+        """Return K(X, y)·coef, without holding K. It is part of a job on `n_rows`."""
         x, result = self.prepare(X), np.empty((len(X), coef.shape[1]))
-        loops, table = self.loops(X, len(X) * len(coef)), self.table("network")
+        loops, table = self.loops(X, n_rows * len(coef)), self.table("network")
 
         def fill(rows: slice) -> None:
             result[rows] = self.between(x.part(rows), y, table, loops) @ coef

@@ -49,7 +49,8 @@ class Posterior(Versioned):
         """Return a column for each output."""
         result = np.zeros((len(X), self.coef.shape[1]))
         for members, shares, centres, coef in self.expansions(X):
-            result[members] += shares[:, None] * self.kernel.matmul(X[members], centres, coef)
+            means = self.kernel.matmul(X[members], centres, coef, len(X))
+            result[members] += shares[:, None] * means
         return result
 
     def variance(self, X: Rows) -> Array:
