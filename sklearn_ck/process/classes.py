@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import softmax
 
 from .._base.types import Array
-from ..losses import make_loss
+from ..losses import Loss, make_loss
 from ..tuning.calibration import Calibration, calibrate, mix_classes
 from .fitting import Process, Task
 from .judges import log_loss_judge
@@ -41,14 +41,10 @@ class ClassModel(Model):
 def fit_classes(task: Task) -> ClassModel:
     """Return the model whose outputs are calibrated logits."""
     targets, masses = task.events.targets[task.judged], task.events.masses[task.judged]
-    loss, n_draws = make_loss("log_loss", targets.shape[1] > 1), len(targets)
-
-    def calibrated(outputs: Array) -> Calibration:
-        return calibrate(loss, outputs[task.judged], targets, masses)
-
+    loss, n_draws, calibrated = _loss(task), len(targets), partial(_calibrated, task)
     method = Method(lambda _: log_loss_judge(loss), _EVALUATIONS, neighbours=True)
     variables, crisp = task.cross_fit(method, partial(task.solve, likelihood=Gaussian()))
-    sharpness, intercepts, _ = calibrated(_with_lone_classes(task, crisp)).hedged(n_draws)
+    sharpness, intercepts, _ = _own_calibration(task, crisp)
     logits = sharpness * crisp.outputs + intercepts
     if targets.shape[1] > 1:
         mixing, shift = mix_classes(loss, logits[task.judged], targets, masses)
@@ -57,9 +53,8 @@ def fit_classes(task: Task) -> ClassModel:
         return ClassModel(task, [variables], [posterior], [sharpness], intercept, mixing)
 
     method = task.by_evidence(Logistic(), _EVALUATIONS, neighbours=False)
-    solve = partial(task.solve, likelihood=Logistic(), guess=logits[:, 0].clip(-5, 5))
-    second, soft = task.cross_fit(method, solve)
-    softness = calibrated(_with_lone_classes(task, soft)).hedged(n_draws).sharpness
+    second, soft = task.cross_fit(method, partial(_solve_soft, task, logits))
+    softness = _own_calibration(task, soft).sharpness
     outputs = np.dstack([crisp.outputs, soft.outputs])
 
     def blend(share: float) -> Array:
@@ -82,13 +77,34 @@ def refit_classes(task: Task, last: Model) -> ClassModel:
     Those kernels have seen the events, which therefore cannot calibrate them.
     """
     variables, likelihoods = last.carried(task), (Gaussian(), Logistic())
-    fits = [task.solve(*pair) for pair in zip(variables, likelihoods, strict=False)]
+    fits = [task.solve(variables[0], Gaussian(), leave_out=len(variables) > 1)]
+    if len(variables) > 1:
+        sharpness, intercepts, _ = _own_calibration(task, fits[0])
+        fits.append(_solve_soft(task, sharpness * fits[0].outputs + intercepts, variables[1]))
     before = [last.task.mean(likelihood) for likelihood in likelihoods[: len(fits)]]
     moves = (f * (fit.mean - mean) for f, fit, mean in zip(last.factors, fits, before, strict=True))
     mixing = cast(ClassModel, last).mixing
     posteriors = [_mixed(fit.posterior, mixing) for fit in fits]
     intercept = last.intercept + sum(moves) @ mixing
     return ClassModel(task, variables, posteriors, last.factors, intercept, mixing)
+
+
+def _solve_soft(task: Task, logits: Array, variables: Array, leave_out: bool = False) -> Process:
+    """Solve under the logistic likelihood, from the other process's held-out `logits`."""
+    return task.solve(variables, Logistic(), logits[:, 0].clip(-5, 5), leave_out)
+
+
+def _loss(task: Task) -> Loss:
+    return make_loss("log_loss", task.events.targets.shape[1] > 1)
+
+
+def _calibrated(task: Task, outputs: Array) -> Calibration:
+    judged, events = task.judged, task.events
+    return calibrate(_loss(task), outputs[judged], events.targets[judged], events.masses[judged])
+
+
+def _own_calibration(task: Task, process: Process) -> Calibration:
+    return _calibrated(task, _with_lone_classes(task, process)).hedged(task.judged.sum())
 
 
 def _mixed(posterior: Posterior, mixing: Array) -> Posterior:

@@ -85,14 +85,21 @@ class Task(Versioned):
         guess: Array | None = None,
         leave_out: bool = False,
     ) -> Process:
-        """Condition on all events. Only a Gaussian likelihood takes several outputs."""
+        """Condition on all events. Only a Gaussian likelihood takes several outputs.
+
+        Newton's method starts from a `guess` at the outputs. With several blocks its first step is
+        its last: the others would each take as long, and on average they predict no better.
+        """
         learner, events, mean = self.learner, self.events, self.mean(likelihood)
         kernel, noise = learner.space.kernel(variables), learner.space.noise(variables)
         y, precisions, targets = events.targets, events.full_weights / noise, events.targets - mean
         with conditioning(
             kernel, learner.rows, events.places, learner.options, noise
         ) as conditioner:
-            if not isinstance(likelihood, Gaussian):
+            if guess is not None and conditioner.has_blocks:
+                curvatures, working = likelihood.linearised(guess, y[:, 0])
+                precisions, targets = precisions * curvatures, working - mean
+            elif not isinstance(likelihood, Gaussian):
                 start = (
                     likelihood.link((y[:, 0] + likelihood.mean(mean)) / 2)
                     if guess is None

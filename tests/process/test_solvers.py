@@ -8,14 +8,16 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 from sklearn.base import clone
 
 from sklearn_ck import ConjugateGPClassifier
 from sklearn_ck._base.parallel import Workers
-from sklearn_ck.process import solver
+from sklearn_ck.kernel.loops import numpy_loops
+from sklearn_ck.process import kernel, solver
 from sklearn_ck.process.likelihoods import Gaussian
 
-from ..helpers import outputs, peak_bytes
+from ..helpers import outputs, peak_bytes, rows
 from ..test_dask import cluster_client, in_time
 from .tables import KINDS, frame, problem, task_and_variables
 
@@ -90,6 +92,36 @@ def test_one_block_is_the_exact_solver_and_several_are_near_it(kind):
     assert_allclose(outputs(model.set_params(solver="local").fit(X, y), new), exact, atol=1e-9)
     error = np.abs(outputs(model.set_params(**LOCAL).fit(X, y), new) - exact).mean()
     assert model.solver_ == "local" and 1e-6 < error < 0.25 * exact.std()
+
+
+@pytest.mark.parametrize(
+    ("offset", "heaviest"), [(0, 1), (-5, 1), (0, 1e6)], ids=["even", "rare", "heavy"]
+)
+def test_in_blocks_two_classes_take_two_solves_and_lose_little(offset, heaviest, monkeypatch):
+    X = rows(3600, 3)
+    chances = expit(offset + 2 * X[:, 0] + X[:, 1] * X[:, 2])
+    y = np.random.default_rng(1).random(3600) < chances
+    weights = np.ones(1600)
+    weights[np.argmax(np.abs(y - chances)[:1600])] = heaviest
+
+    def loss(model):
+        logs = model.fit(X[:1600], y[:1600], weights).predict_log_proba(X[1600:])
+        return -np.mean(np.sum(np.c_[1 - chances, chances][1600:] * logs, axis=1))
+
+    exact, calls, solve = loss(ConjugateGPClassifier()), [], solver.Solver.solve
+    monkeypatch.setattr(solver.Solver, "solve", lambda *a: calls.append(1) or solve(*a))
+    model = ConjugateGPClassifier(solver="local", memory_budget=8, warm_start=True)
+    cold, warm = loss(model), loss(model)
+    assert len(calls) == 2 + 2 and cold < 1.03 * exact
+    assert warm == pytest.approx(cold, rel=1e-3)
+
+
+def test_many_rows_get_the_compiled_loops_however_few_fall_in_a_block(monkeypatch):
+    model, X, y = problem("squared_error", 600, **LOCAL)
+    posterior, sizes = model.fit(X, y)._model.posteriors[0], []
+    monkeypatch.setattr(kernel, "loops_for", lambda n: sizes.append(n) or numpy_loops)
+    model.predict(X)
+    assert len(posterior.bounds) > 10 and min(sizes) > len(X) * len(posterior.landmarks)
 
 
 def test_the_number_of_workers_changes_nothing():
