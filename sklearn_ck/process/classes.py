@@ -79,6 +79,8 @@ def refit_classes(task: Task, last: Model) -> ClassModel:
     variables, likelihoods = last.carried(task), (Gaussian(), Logistic())
     fits = [task.solve(variables[0], Gaussian(), leave_out=len(variables) > 1)]
     if len(variables) > 1:
+        if (fits[0].posterior.atlas is None) != (last.posteriors[0].atlas is None):
+            return fit_classes(task)  # One Newton step's outputs are not on the mode's scale.
         sharpness, intercepts, _ = _own_calibration(task, fits[0])
         fits.append(_solve_soft(task, sharpness * fits[0].outputs + intercepts, variables[1]))
     before = [last.task.mean(likelihood) for likelihood in likelihoods[: len(fits)]]

@@ -114,6 +114,7 @@ def test_in_blocks_two_classes_take_two_solves_and_lose_little(offset, heaviest,
     cold, warm = loss(model), loss(model)
     assert len(calls) == 2 + 2 and cold < 1.03 * exact
     assert warm == pytest.approx(cold, rel=1e-3)
+    assert loss(model.set_params(solver="exact", memory_budget=2048)) == pytest.approx(exact)
 
 
 def test_many_rows_get_the_compiled_loops_however_few_fall_in_a_block(monkeypatch):
@@ -121,7 +122,7 @@ def test_many_rows_get_the_compiled_loops_however_few_fall_in_a_block(monkeypatc
     posterior, sizes = model.fit(X, y)._model.posteriors[0], []
     monkeypatch.setattr(kernel, "loops_for", lambda n: sizes.append(n) or numpy_loops)
     model.predict(X)
-    assert len(posterior.bounds) > 10 and min(sizes) > len(X) * len(posterior.landmarks)
+    assert len(posterior.bounds) > 10 and min(sizes) > len(X) * posterior.landmarks.marks.size
 
 
 def test_the_number_of_workers_changes_nothing():
