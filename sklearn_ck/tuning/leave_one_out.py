@@ -2,6 +2,8 @@
 
 With B = α·(√W·K·√W + αI)⁻¹, row i's residual is rᵢ = (B·√W·y)ᵢ/√wᵢ, and its leverage hᵢ = 1 − Bᵢᵢ.
 Without a share q of its weight, its residual is rᵢ/(1 − q·hᵢ). The mean target then moves too.
+
+The fits have the final fit's weights, or alpha would suit another fit. Only the score is tempered.
 """
 
 from collections.abc import Iterable, Iterator
@@ -31,7 +33,8 @@ class LeaveOneOut:
     """
 
     def __init__(self, sample: Sample, grams: Iterable[Array], n_grams: int = 1) -> None:
-        self._sample, weights, recurs = sample, sample.weights, sample.recurrence
+        self._sample, recurs = sample, sample.recurrence
+        self._weights = weights = sample.full_weights
         # The first axis is the way.
         self._shares = np.array([np.ones_like(weights), 1 / sample.events])[:, :, None]
         #: Each way's and observation's part in a sum.
@@ -40,7 +43,7 @@ class LeaveOneOut:
         columns = np.sqrt(weights)[:, None] * np.c_[self._targets, weights > 0]
         self._parts = []
         for fold, gram in enumerate(grams):
-            self._candidates = _ALPHAS * (np.mean(weights * gram.diagonal()) or 1)
+            self._candidates = _ALPHAS * (np.mean(sample.weights * gram.diagonal()) or 1)
             spectrum = Spectrum.of(weighted(gram, weights, out=gram))
             rows, along = sample.folds % n_grams == fold, spectrum.project(columns)
             self._parts.append((rows, spectrum.values, spectrum.vectors[rows], along))
@@ -77,7 +80,7 @@ class LeaveOneOut:
 
     def _residuals(self, alphas: Array, shares: Array) -> Iterator[Array]:
         """Yield each output's held-out residuals, in shape (ways, observations, alphas)."""
-        weights = self._sample.weights[:, None]
+        weights = self._weights[:, None]
         left_out, roots = shares * weights, np.sqrt(weights)
         rest = weights.sum() - left_out
         pull = np.divide(left_out, rest, out=np.zeros_like(rest), where=rest > 0)

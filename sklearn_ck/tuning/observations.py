@@ -15,11 +15,11 @@ from .._base.types import Array, Matrix
 
 #: A weight is typical if this many observations of its class reach it, or else half of them do.
 #: Weights count up to this factor away from it.
-_TYPICAL, _TEMPER = 30, 30
+_TYPICAL, _TEMPER = 30, 10
 
 #: An observation fades out under this share of the geometric mean of its class's heaviest. So the
 #: fewer the heavy ones, the heavier they must be to silence the rest.
-_NEGLIGIBLE = 1e-4
+NEGLIGIBLE = 1e-4
 
 #: Weights cannot take a class under this share of the whole.
 _LEAST_SHARE = 0.01
@@ -127,6 +127,6 @@ def _presence_and_typical(weights: Array, classes: Array) -> tuple[Array, Array]
     starts = np.cumsum(sizes) - sizes
     heaviest = order[np.arange(len(order)) - starts[classes[order]] < _TYPICAL]
     logs = np.bincount(classes[heaviest], np.log(weights[heaviest])) / np.minimum(sizes, _TYPICAL)
-    presence = np.minimum(weights / np.exp(logs)[classes] / _NEGLIGIBLE, 1) ** 2
+    presence = np.minimum(weights / np.exp(logs)[classes] / NEGLIGIBLE, 1) ** 2
     n_present = np.bincount(classes, presence).round().astype(int)
     return presence, weights[order[starts + np.minimum(n_present // 2, _TYPICAL)]][classes]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from .._base.inputs import dense, numbers_per_row
 from .._base.memory import slices
 from .._base.types import Array, Matrix
-from .observations import Observations, repeats
+from .observations import NEGLIGIBLE, Observations, repeats
 from .twins import chance_of_repeats, twin_leaders
 
 N_FOLDS = 3
@@ -25,6 +25,8 @@ class Sample:
 
     X: Matrix
     targets: Array
+    #: The weight that each has in the final fit, and the same tempered.
+    totals: Array
     own_weights: Array
     classes: Array
     #: Each one's row among all rows, and its fold.
@@ -40,7 +42,7 @@ class Sample:
         return len(self.rows)
 
     def __getitem__(self, part: Array | slice) -> Sample:
-        names = ("X", "targets", "own_weights", "classes", "rows", "folds", "recurrence", "events")
+        names = [field.name for field in fields(self) if field.name != "class_shares"]
         return replace(self, **{name: getattr(self, name)[part] for name in names})
 
     @cached_property
@@ -48,6 +50,11 @@ class Sample:
         """Those for a fit on the sample. They undo its excess of a rare class."""
         drawn = np.bincount(self.classes)[self.classes] / len(self)
         return self.own_weights * self.class_shares[0, self.classes] / drawn
+
+    @property
+    def full_weights(self) -> Array:
+        """The same without the tempering, as far as a decomposition can resolve them."""
+        return self.weights * np.minimum(self.totals / self.own_weights, 1 / NEGLIGIBLE)
 
     @cached_property
     def masses(self) -> Array:
@@ -67,7 +74,9 @@ def draw(X: Matrix, targets: Array, seen: Observations, size: int, seed: int) ->
     chosen = shuffled(X, seen, seed)[:size]
     rows = seen.rows[chosen]
     leaders = twin_leaders(X[rows], targets[rows], seen.classes[chosen])
-    weights, counts = (np.bincount(leaders, a[chosen]) for a in (seen.weights, seen.counts))
+    totals, weights, counts = (
+        np.bincount(leaders, a[chosen]) for a in (seen.totals, seen.weights, seen.counts)
+    )
     kept = np.unique(leaders)
     # Dealt again, so that twins have had no say in the folds either.
     kept = kept[_deal(_positions(X, rows[kept]), seen, chosen[kept], seed)]
@@ -81,6 +90,7 @@ def draw(X: Matrix, targets: Array, seen: Observations, size: int, seed: int) ->
     return Sample(
         X[rows],
         targets[rows],
+        totals[kept],
         weights[kept],
         classes,
         rows,

@@ -91,6 +91,10 @@ def with_a_cell_at(value, count=1):
     return score(np.where((np.arange(150) < count)[:, None] * [0, 0, 1, 0], value, X), Y)
 
 
+def with_heavy_rows(count, weight):
+    return score(X, Y, np.where(np.arange(150) < count, weight, 1))
+
+
 def with_a_class_weight(weight):
     y = np.arange(150) % 2
     model = ConjugateRidgeClassifier(class_weight={0: weight, 1: 1}).fit(X + 4 * y[:, None], y)
@@ -114,10 +118,8 @@ SWEEPS = {
         lambda w: score(X, Y, np.where(np.arange(150) < 30, w, 1)),
         [0.05, 0.02, 1e-3, 2e-4, 5e-5, 1e-6],
     ),
-    "the heavy rows' number": (
-        lambda n: score(X, Y, np.where(np.arange(150) < n, 50, 1)),
-        [28, 30, 31, 33],
-    ),
+    "the heavy rows' number": (lambda n: with_heavy_rows(n, 50), [1, 15, 26, 27, 28, 30, 31, 33]),
+    "that of heavier rows": (lambda n: with_heavy_rows(n, 1e3), [1, 15, 26, 27, 28, 30, 31, 33]),
     "whole weights": (lambda e: score(X, Y, 1 + np.arange(150) % 3 + e), [0, 1e-6]),
     "a class's weight": (with_a_class_weight, [1, 50, 200, 999, 1001, 1e5]),
     "a wild cell": (with_a_cell_at, [5, 15, 25, 40, 1e2, -9999]),
@@ -133,6 +135,16 @@ def test_no_threshold_is_a_cliff(name):
     function, values = SWEEPS[name]
     scores = np.array([function(value) for value in values])
     assert np.abs(np.diff(scores)).max() < 0.08 and scores.min() > 0.5, scores
+
+
+@pytest.mark.parametrize("count", [12, 14, 15, 16, 18])
+def test_rows_that_turn_negligible_leave_a_fit_as_good_as_that_on_the_rest(count):
+    assert with_heavy_rows(count, 1e9) > score(X[:count], Y[:count]) - 0.05
+
+
+def test_alpha_suits_the_weights_of_the_final_fit():
+    y = truth(X) + 0.7 * rows(150, 1, seed=2)[:, 0]
+    assert score(X, y, np.where(np.arange(150) < 30, 1e3, 1)) > 0.75
 
 
 def test_learning_scales_begins_without_a_cliff():
