@@ -79,7 +79,10 @@ def _distinct(rows: Matrix) -> tuple[Matrix, Matrix]:
     """Return the distinct rows or labels, and S."""
     keys = rows if rows.ndim == 1 else row_keys(rows)
     _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
-    return rows[firsts], _selection(which)
+    # Rows of one length come together, or the loops would mispredict where each of them ends.
+    lengths = np.diff(rows.indptr)[firsts] if sparse.issparse(rows) else 0 * firsts
+    order = np.lexsort((firsts, lengths))
+    return rows[firsts[order]], _selection(np.argsort(order)[which])
 
 
 def _selection(which: Array) -> Matrix:

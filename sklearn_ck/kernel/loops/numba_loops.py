@@ -14,7 +14,6 @@ from numba import njit, types
 from numpy.polynomial import Chebyshev, Polynomial
 
 from ..._base.types import Array
-from ...skeleton.activations.duals import PiecewiseLinearDual
 from ...skeleton.activations.moments import ROUNDING
 from .cells import FIRST, LAST, OFFSET, SHIFT
 
@@ -61,10 +60,8 @@ def _series(function: Callable[[Array], Array], n_terms: int) -> tuple[float, ..
     return tuple(fit.convert(kind=Polynomial).coef[::-1].tolist())
 
 
-#: With ρ = 1 − t, ReLU's (1 − σ̂′)/√t and (σ̂ − ρ)/t^1.5 are smooth. These are good to about 1e-14.
-_RELU = PiecewiseLinearDual(1.0)
-_ANGLE = _series(lambda t: (1 - _RELU.slope(t, 2 - t)) / np.sqrt(t), 16)
-_EXCESS = _series(lambda t: (t - _RELU.value(t, 2 - t)[0]) / t**1.5, 14)
+#: θ/(π·sin θ) by t = 1 − cos θ, good to about 1e-14.
+_ANGLE = _series(lambda t: 1 / (np.pi * np.sinc(np.arccos(1 - t) / np.pi)), 18)
 
 
 @_inline
@@ -332,12 +329,13 @@ def mix_one_lane(
 
 
 @_inline
-def _bent(z: float, scale: float, c: float) -> tuple[float, float, float]:
-    """Return scale·σ̂(ρ), t = 1 − |ρ| and √t. σ̂ is ρ + c·(max(−ρ, 0) + t^1.5·excess(t))."""
+def _bent(z: float, scale: float, c: float) -> tuple[float, float]:
+    """Return scale·σ̂(ρ) and θ/π for cos θ = |ρ|. σ̂ is ρ + c·(max(−ρ, 0) + (sin θ − θ·cos θ)/π)."""
     t = 1 - abs(z) / scale
     t = t if t > ROUNDING else 0.0  # Also where the scale is 0.
-    root = math.sqrt(t)
-    return z + c * (max(-z, 0.0) + scale * t * root * _polynomial(_EXCESS, t)), t, root
+    sine = math.sqrt(t * (2 - t))
+    angle = sine * _polynomial(_ANGLE, t)
+    return z + c * (max(-z, 0.0) + scale * sine * (1 / math.pi) - angle * abs(z)), angle
 
 
 @_compiled(*[_in(2)] * 4, *_PLACES, types.int64, types.float64, types.boolean, _out(2), _out(2))
@@ -373,8 +371,7 @@ def bend(
                 C[i, k] = _bent(Z[i, k], scale[k], c)[0]
             continue
         for k in range(len(scale)):
-            value, gap, root = _bent(Z[i, k], scale[k], c)
-            angle = root * _polynomial(_ANGLE, gap)
+            value, angle = _bent(Z[i, k], scale[k], c)
             slope = 1 - c * (angle if Z[i, k] >= 0 else 1 - angle)
             C[i, k], N[i, k] = value, value + T[i, k] * slope
 
