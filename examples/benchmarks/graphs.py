@@ -11,7 +11,7 @@ import numpy as np
 from harness import command_line, header, in_numpy, peak_megabytes, row
 from scipy import sparse
 from sklearn.linear_model import RidgeClassifierCV
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -28,6 +28,9 @@ DEPTHS, CS, N_OUTER, N_INNER = (
     ([1], [1], 2, 2) if args.small else ([2, 5, 10], [1, 10, 100, 1000], 10, 3)
 )
 
+#: Under so many graphs, the search can afford Du et al.'s greatest depth, and repeats its folds.
+FEW, DEEPEST, N_REPEATS = 0 if args.small else 1000, 14, 5
+
 
 def read(name):
     """Return the graphs and their classes. IMDB's nodes have no labels, and get their degrees."""
@@ -40,8 +43,12 @@ def read(name):
     return graphs, np.array([record["target"] for record in records])
 
 
+def depths(graphs):
+    return DEPTHS + [DEEPEST] * (len(graphs) < FEW)
+
+
 def tangent_grams(graphs):
-    for depth in DEPTHS:
+    for depth in depths(graphs):
         yield GraphKernel(NeuralTangentKernel(depth), normalize=False).fit_transform(graphs)
 
 
@@ -62,8 +69,8 @@ def nested_accuracy(grams, y):
         diagonal = K.diagonal()
         candidates += [K / np.sqrt(np.outer(diagonal, diagonal)), K / diagonal.mean()]
 
-    def folds(n, rows):
-        splitter = StratifiedKFold(n, shuffle=True, random_state=args.seed)
+    def folds(n, rows, n_repeats=1):
+        splitter = RepeatedStratifiedKFold(n_splits=n, n_repeats=n_repeats, random_state=args.seed)
         return [(rows[train], rows[test]) for train, test in splitter.split(rows, y[rows])]
 
     def scores(K, Cs, train, test):
@@ -73,7 +80,8 @@ def nested_accuracy(grams, y):
 
     found = []
     for train, test in folds(N_OUTER, np.arange(len(y))):
-        inner = [sum(scores(K, CS, *fold) for fold in folds(N_INNER, train)) for K in candidates]
+        splits = folds(N_INNER, train, N_REPEATS if len(y) < FEW else 1)
+        inner = [sum(scores(K, CS, *fold) for fold in splits) for K in candidates]
         K, C = list(product(candidates, CS))[np.argmax(inner)]
         found.append(scores(K, [C], train, test))
     return f"{np.mean(found):.3f} ± {np.std(found, ddof=1) / np.sqrt(N_OUTER):.3f}"
@@ -113,7 +121,7 @@ def accuracy():
     header("set", "graphs", "tangent kernel", "Weisfeiler–Lehman")
     for name in args.sets:
         graphs, y = read(name)
-        theirs = (weisfeiler_lehman(graphs, depth) for depth in DEPTHS)
+        theirs = (weisfeiler_lehman(graphs, depth) for depth in depths(graphs))
         peer = nested_accuracy(theirs, y) if find_spec("grakel") else ""
         row(name, len(y), nested_accuracy(tangent_grams(graphs), y), peer)
 
