@@ -48,7 +48,7 @@ def attributions(kernel: TableKernel, X: Rows, y: Prepared, coef: Array) -> Arra
             sums = both @ centres
             of_marks = sums[..., :-1] + sums[..., -1:] * own.centres
             of_marks -= loops.distance_sums(part.marks, y.marks, both)
-            of_w, of_v = np.dstack([both @ y.plain[0, :, :p] * own.lines, of_marks])
+            of_w, of_v = np.dstack([both @ y.plain[:, :p] * own.lines, of_marks])
             result[rows, k] = w * (of_w - along[:, k, None] * own.squares) + v * of_v
 
     run_in_threads(fill, list(slices(len(X), TILE // len(coef))))

@@ -37,12 +37,15 @@ TILE = 2**16
 #: ρ is shrunk by this share. Θ is infinitely steep at 1, where it would magnify the rounding.
 SHRINK = 1e-6
 
+#: A model that predicts a single row is taken to do that so often.
+_AGAIN = 50
+
 
 class Prepared(NamedTuple):
     """Rows with the weights applied. In each first axis, w comes before v."""
 
-    #: The lines, Σ c and 1; and the weighted lines, 1 and Σ c. Their product is S + Σ D,
-    #: and 1 more under w.
+    #: The lines, both Σ c and 1; and the weighted lines, a choice of one Σ c, and Σ c. Their
+    #: product is S + Σ D, and 1 more under w.
     plain: Array
     weighted: Array
     #: The marks, a row for each group, and their c.
@@ -56,7 +59,7 @@ class Prepared(NamedTuple):
         """Return some of the rows."""
         plain, weighted, marks, centres, squares, radii = self
         return Prepared(
-            plain[:, rows],
+            plain[rows],
             weighted[:, rows],
             marks[:, rows],
             centres[rows],
@@ -95,7 +98,7 @@ class TableKernel(Versioned):
     def matmul(self, X: Rows, y: Prepared, coef: Array, n_rows: int) -> Array:
         """Return K(X, y)·coef, without holding K. It is part of a job on `n_rows`."""
         x, result = self.prepare(X), np.empty((len(X), coef.shape[1]))
-        loops, table = self.loops(X, n_rows * len(coef)), self.table("network")
+        loops, table = self.loops(X, max(n_rows, _AGAIN) * len(coef)), self.table("network")
 
         def fill(rows: slice) -> None:
             result[rows] = self.between(x.part(rows), y, table, loops) @ coef
@@ -160,19 +163,20 @@ class TableKernel(Versioned):
         """Apply the weights."""
         keep_freed_pages()
         n, p = X.lines.shape
-        plain, weighted = np.ones((2, 2, n, p + 2))
-        plain[:, :, :p], weighted[:, :, :p] = X.lines, X.lines * self.weights[:, None, :p]
-        plain[:, :, p] = weighted[:, :, p + 1] = self.weights[:, p:] @ X.centres.T
-        squares = self.weights @ X.squares.T
-        weighted[0, :, p + 1] += 1
+        sums, squares = self.weights[:, p:] @ X.centres.T, self.weights @ X.squares.T
+        plain, weighted = np.column_stack([X.lines, *sums, np.ones(n)]), np.empty((2, n, p + 3))
+        np.multiply(X.lines, self.weights[:, None, :p], out=weighted[:, :, :p])
+        weighted[:, :, p:-1], weighted[:, :, -1] = np.eye(2)[:, None], sums
+        weighted[0, :, -1] += 1
         return Prepared(
             plain, weighted, X.marks.T.copy(), X.centres, squares, (1 + squares[0]) ** -0.5
         )
 
     def gaps(self, x: Prepared, y: Prepared, loops: Loops) -> tuple[Array, Array]:
         """Return 1 − ρ, and the additive term."""
-        both = x.weighted @ y.plain.swapaxes(1, 2)
-        loops.subtract_distances(x.marks, y.marks, self.weights[:, x.plain.shape[2] - 2 :], both)
+        width = x.plain.shape[1]
+        both = (x.weighted.reshape(-1, width) @ y.plain.T).reshape(2, len(x.plain), len(y.plain))
+        loops.subtract_distances(x.marks, y.marks, self.weights[:, width - 3 :], both)
         gaps = both[0]
         gaps *= (SHRINK - 1) * x.radii[:, None]
         gaps *= y.radii

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .._base.state import Versioned
+from .._base.threads import one_blas_thread
 from .._base.types import Array
 from .explanations import attributions
 from .fitting import Task
@@ -35,7 +36,8 @@ class Model(Versioned):
     def outputs(self, X: Rows) -> Array:
         """Return a column for each output."""
         parts = zip(self.factors, self.posteriors, strict=True)
-        return self.intercept + sum(factor * posterior.mean(X) for factor, posterior in parts)
+        with one_blas_thread():  # Once for all: it takes as long as one row does.
+            return self.intercept + sum(factor * posterior.mean(X) for factor, posterior in parts)
 
     def explain(self, X: Rows) -> Array:
         """Return the contributions and a baseline, in shape (rows, outputs, columns + 1)."""

@@ -11,6 +11,7 @@ without a column for any of them.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -68,19 +69,26 @@ class Groups(Versioned):
 
     def rows(self, values: Array) -> Rows:
         """Encode a table's values."""
-        lines = np.empty((len(values), len(self._lines)), order="F")
-        for j, (feature, _) in enumerate(self._lines):
-            lines[:, j] = feature.take(values)
+        lines, marks = _take(self._lines, values), _take(self._marks, values)
         p, (of_lines, of_flags) = np.sum(self.names == "line"), self._numbers
         for part in slices(len(values), 2**12):
             lines[part, :p] = of_lines.line(lines[part, :p])
             lines[part, p:] = of_flags.flag(lines[part, p:])
-        marks, centres = np.empty((2, len(values), len(self._marks)))
-        for j, ((feature, _), centre) in enumerate(zip(self._marks, self._centres, strict=True)):
-            u = feature.take(values)
-            marks[:, j] = u = feature.numbers.rank(u) if feature.numbers else u
-            centres[:, j] = np.interp(u, *centre)
-        return Rows(np.ascontiguousarray(lines), marks, centres)
+        for (feature, _), column in zip(self._marks, marks.T, strict=True):
+            if feature.numbers:
+                column[:] = np.interp(column, feature.numbers.knots, feature.numbers.ranks)
+        np.copyto(marks, self._mean_ranks, where=np.isnan(marks))
+        centres = np.empty(marks.shape)
+        for j, (column, centre) in enumerate(zip(marks.T, self._centres, strict=True)):
+            centres[:, j] = np.interp(column, *centre)
+        return Rows(np.ascontiguousarray(lines), np.ascontiguousarray(marks), centres)
+
+    @cached_property
+    def _mean_ranks(self) -> Array:
+        """The marks in a gap. A category's gap is a level."""
+        return np.array(
+            [f.numbers.rank(np.array(np.nan)) if f.numbers else 0 for f, _ in self._marks]
+        )
 
     @cached_property
     def _numbers(self) -> list[Numbers]:
@@ -102,3 +110,12 @@ class Groups(Versioned):
                 points, means = np.arange(-1.0, len(shares) - 1), 1 - shares
             result.append((points, means - shares @ means / 2))
         return result
+
+
+def _take(groups: Sequence[tuple[Feature, str]], values: Array) -> Array:
+    """Return a column with each group's values. All at once, since one row may have hundreds."""
+    columns = np.asfortranarray(values[:, [feature.column for feature, _ in groups]], np.float64)
+    for j, (feature, _) in enumerate(groups):
+        if feature.part:
+            columns[:, j] = feature.take(values)
+    return columns

@@ -107,13 +107,14 @@ def _of_frame(
     frame: nw.DataFrame[Any], names: list[str], categories: Collection[int]
 ) -> Iterator[Cells]:
     """Numbers are converted in one call. Categories go through lists, which keep every digit."""
-    dtypes = frame.schema.dtypes()
+    schema = frame.schema
+    labels, dtypes = schema.names(), schema.dtypes()
     numeric = [
         j for j, t in enumerate(dtypes) if (t.is_float() or t.is_integer()) and j not in categories
     ]
     block = frame if len(numeric) == len(names) else frame[:, numeric] if numeric else None
     numbers = {} if block is None else dict(zip(numeric, block.to_numpy().T, strict=True))
-    for j, (name, label, dtype) in enumerate(zip(names, frame.columns, dtypes, strict=True)):
+    for j, (name, label, dtype) in enumerate(zip(names, labels, dtypes, strict=True)):
         if j in numbers:
             yield Cells(name, numbers[j])
         elif dtype.is_nested():
