@@ -21,6 +21,9 @@ from .rows import Groups, Rows
 #: The start: steps beside a line, v beside w, and the noise beside the network's variance.
 _STEPS, _ADDITIVE, _NOISE = -1.5, -3.0, -3.5
 
+#: A column that numbers the rows starts so much lower: it is mostly an id, and new rows lie beyond.
+_SERIAL = -3.0
+
 #: The scales of the priors on the shared terms, and on those of a column or a group.
 _SHARED, _OWN = 3.0, 0.6
 
@@ -44,7 +47,8 @@ class Space(Versioned):
         cls, depth: int, activation: Activation, groups: Groups, n_columns: int, rows: Rows
     ) -> Space:
         """Return that of the encoded `rows`."""
-        logs = _STEPS * (groups.names == "steps")
+        serial = [feature.column for feature in groups.features if feature.serial]
+        logs = _STEPS * (groups.names == "steps") + _SERIAL * np.isin(groups.columns, serial)
         total = rows.squares.mean(axis=0) @ np.exp(logs)
         return cls(depth, activation, groups, n_columns, logs - np.log(total or 1))
 

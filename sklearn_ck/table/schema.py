@@ -113,6 +113,8 @@ class Feature(Versioned):
     #: Its distribution if it is a number, and otherwise each level's share of the rows.
     numbers: Numbers | None = None
     shares: Array | None = None
+    #: Whether it numbers the rows, as an id or an index of time does.
+    serial: bool = False
 
     def take(self, values: Array) -> Array:
         """Return its own values from all of a table's."""
@@ -154,12 +156,19 @@ def features_of(columns: list[Column], values: Array, repeated: bool = False) ->
             if np.count_nonzero(counts) > 1 and (repeated or named.max() > 1 or len(named) <= 2):
                 features.append(Feature(j, shares=counts / len(cells)))
         elif numbers := Numbers.of(cells):
-            features.append(Feature(j, numbers=numbers))
+            features.append(Feature(j, numbers=numbers, serial=_is_serial(cells)))
             times = cells[~np.isnan(cells)]
             for part, (of, days) in _CALENDAR.items() if column.kind == "dates" else ():
                 if np.ptp(times) > days * _DAY and (cycle := Numbers.of(of(times))):
                     features.append(Feature(j, part, cycle))
     return features
+
+
+def _is_serial(cells: Array) -> bool:
+    """Return whether these are whole numbers that never repeat, where chance gives five pairs."""
+    values = np.unique(cells)
+    whole = len(values) == len(cells) and not (values % 1).any()
+    return bool(whole and len(values) ** 2 / 10 > np.ptp(values))
 
 
 def _days_into(unit: str, seconds: Array) -> Array:
