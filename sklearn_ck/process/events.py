@@ -85,7 +85,8 @@ def _without_near_copies(
     seen: Observations, values: Array, targets: Array, labelled: bool
 ) -> tuple[Observations, Array]:
     """Merge them, at their mean target. Several targets on the very same row are replicates."""
-    leaders = near_copy_leaders(np.c_[values[seen.rows], seen.kinds if labelled else targets])
+    table = values[seen.rows] if labelled else np.c_[values[seen.rows], targets]
+    leaders = near_copy_leaders(table, seen.kinds * labelled)
     leaders = np.where(seen.places[leaders] == seen.places, np.arange(len(leaders)), leaders)
     shares, means = seen.totals / np.bincount(leaders, seen.totals)[leaders], targets.copy()
     np.add.at(means, leaders, shares[:, None] * (targets - targets[leaders]))

@@ -73,7 +73,7 @@ def draw(X: Matrix, targets: Array, seen: Observations, size: int, seed: int) ->
     """Return a sample of at most `size`."""
     chosen = shuffled(X, seen, seed)[:size]
     rows = seen.rows[chosen]
-    leaders = twin_leaders(X[rows], targets[rows], seen.classes[chosen])
+    leaders = twin_leaders(X[rows], targets[rows], labelled=bool(seen.classes.any()))
     totals, weights, counts = (
         np.bincount(leaders, a[chosen]) for a in (seen.totals, seen.weights, seen.counts)
     )

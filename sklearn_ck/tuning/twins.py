@@ -1,4 +1,8 @@
-"""Observations that would vouch for each other if one were left out without the other."""
+"""Observations that would vouch for each other if one were left out without the other.
+
+Classes take no part in the distance, and a group of several classes is no set of twins. Otherwise
+any tight cluster, such as one patient's visits, would pass for a set of twins in each class.
+"""
 
 from collections.abc import Iterator
 
@@ -12,7 +16,7 @@ from .._base.memory import slices
 from .._base.types import Array, Matrix
 from .columns import squared_distances
 
-#: Twins are this many times nearer to each other than to the rest, and at most so many.
+#: Two twins are this many times nearer to each other than to the rest. A group has at most so many.
 _NEARER, _MOST_TWINS = 2.5, 32
 
 #: Near copies are so much nearer that one can stand for the other. They are sought among so many.
@@ -28,10 +32,11 @@ _LEVELS = 20
 _FULL = 0.25
 
 
-def twin_leaders(X: Matrix, targets: Array, classes: Array) -> Array:
+def twin_leaders(X: Matrix, targets: Array, labelled: bool) -> Array:
     """Return for each observation the first of its twins, which may be itself."""
-    squares = squared_distances(X)
-    squares += squared_distances(targets)
+    squares, classes = squared_distances(X), row_keys(targets * labelled)
+    if not labelled:
+        squares += squared_distances(targets)
     leaders = np.arange(len(targets))
     while True:  # Twins may have twins of their own.
         kept, groups = np.unique(leaders, return_inverse=True)
@@ -41,7 +46,7 @@ def twin_leaders(X: Matrix, targets: Array, classes: Array) -> Array:
         leaders = kept[found][groups]
 
 
-def near_copy_leaders(table: Array) -> Array:
+def near_copy_leaders(table: Array, classes: Array) -> Array:
     """Return for each row the first of its near copies, such as its rounded export, or itself.
 
     Distances are between ranks. Gaps and columns of whole numbers, such as codes, must be equal.
@@ -56,7 +61,7 @@ def near_copy_leaders(table: Array) -> Array:
     n_seen = n_found = 0
     for leaf in _leaves(ranks, leaders.copy(), np.random.default_rng(0)):
         exact = np.where(np.isnan(table[leaf]), 0.5, np.where(whole, table[leaf], 0))
-        kinds = np.unique(row_keys(exact), return_inverse=True)[1]
+        kinds = row_keys(np.c_[exact, classes[leaf]])
         squares = euclidean_distances(ranks[leaf].astype(np.float64), squared=True)
         found = leaf[_tightest(squares, kinds, _NEARER_COPY)]
         n_seen, n_found = n_seen + len(leaf), n_found + int(np.sum(found != leaf))
@@ -77,17 +82,22 @@ def _leaves(points: Array, rows: Array, rng: np.random.Generator) -> Iterator[Ar
 
 
 def _tightest(squares: Array, classes: Array, nearer: float) -> Array:
-    """Return the leaders of the smallest groups that stand apart from the rest."""
+    """Return the leaders of the smallest groups that stand apart from the rest.
+
+    A group must be `nearer` for each member past the first. Copies come in twos and threes, and a
+    loose dozen is a cluster, such as one shop's sales, which new rows will join.
+    """
     n = len(classes)
     leaders, most = np.arange(n), min(_MOST_TWINS, n // 10)  # A large share of them is a cluster.
     if most:
         nearest = np.sort(np.partition(squares, most + 1)[:, : most + 2])  # The first is itself.
         rest = np.minimum(nearest[:, 2:], np.median(squares[:: n // 100 + 1]))
-        apart = nearer**2 * nearest[:, 1:-1] < rest
+        apart = np.square(nearer * np.arange(1, most + 1)) * nearest[:, 1:-1] < rest
         for i in np.flatnonzero(apart.any(axis=1)):
             if leaders[i] == i:
                 near = squares[i] <= nearest[i, 1 + apart[i].argmax()]
-                leaders[near & (classes == classes[i]) & (leaders > i)] = i
+                if (classes[near] == classes[i]).all():
+                    leaders[near & (leaders > i)] = i
     return leaders
 
 

@@ -131,11 +131,19 @@ def test_a_table_stacked_on_its_rounded_export_counts_once():
 
 def test_near_copies_are_found_across_leaves_and_never_across_codes_or_gaps():
     X = np.c_[rows(1500, 4), np.arange(1500) % 700]
-    assert_array_equal(near_copy_leaders(X), np.arange(1500))
-    leaders = near_copy_leaders(np.r_[X, X.round(2)])
+    assert_array_equal(near_copy_leaders(X, np.zeros(1500)), np.arange(1500))
+    leaders = near_copy_leaders(np.r_[X, X.round(2)], np.zeros(3000))
     assert np.mean(leaders[1500:] == np.arange(1500)) > 0.95
     for other in (X + np.eye(5)[4], np.c_[X[:, :3], np.full(1500, np.nan), X[:, 4]]):
-        assert_array_equal(near_copy_leaders(np.r_[X, other]), np.arange(3000))
+        assert_array_equal(near_copy_leaders(np.r_[X, other], np.zeros(3000)), np.arange(3000))
+    assert_array_equal(near_copy_leaders(np.r_[X, X], np.arange(3000) // 1500), np.arange(3000))
+
+
+@pytest.mark.parametrize("kind", [ConjugateGPClassifier, ConjugateRidgeClassifier])
+def test_the_classes_within_a_tight_cluster_are_told_apart(kind):
+    within = rows(600, 6)
+    X, y = within / 10 + 4 * rows(20, 6, 1)[np.arange(600) % 20], within[:, 0] > 0
+    assert kind().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.8
 
 
 def test_replicates_are_not_taken_for_near_copies():
