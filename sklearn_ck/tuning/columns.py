@@ -15,11 +15,9 @@ from .._base.values import is_rounding
 #: This many times the median size is no tail of a distribution, but a slip or a code for "missing".
 _WILD = 30
 
-#: Slips are rare: a size that more than this share of a column's cells reach is not wild.
+#: Slips are rare: a size that more than this share of a column's cells reach is not wild. Heavy
+#: tails need this: page_blocks' log loss is a quarter higher without it.
 _WILD_SHARE = 0.05
-
-#: A column of two values has this share of their distance as its unit.
-_OF_STEP = 0.7
 
 #: Columns whose spreads differ by less than this factor are as good as scaled.
 _UNEQUAL = 3
@@ -36,8 +34,8 @@ class Columns(NamedTuple):
 
     @property
     def unit(self) -> Array:
-        """The spread, or for two values most of the step: a spread would inflate a rare one."""
-        return np.where(self.step > 0, _OF_STEP * self.step, self.spread)
+        """The spread, or for two values the step: a spread would inflate a rare category."""
+        return np.where(self.step > 0, self.step, self.spread)
 
 
 def typical_norm(X: Matrix, weights: Array) -> float:
@@ -99,7 +97,7 @@ def squared_distances(X: Matrix) -> Array:
         squares += euclidean_distances(comparable(dense(X[:, filled])), squared=True)
     if not filled.all():
         rest = sparse.csr_array(X[:, ~filled].astype(np.float64))
-        squares += euclidean_distances(comparable(rest) / _OF_STEP, squared=True)
+        squares += euclidean_distances(comparable(rest), squared=True)
     return squares
 
 

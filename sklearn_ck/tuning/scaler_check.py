@@ -15,9 +15,6 @@ from .sample import Sample
 #: The observations that such a trial takes.
 TRIAL_ROWS = 400
 
-#: Where a few rows carry the error, no gain is two standard errors. But chance does not give this.
-_BEYOND_CHANCE = 0.5
-
 
 def behind_a_scaler(kernel: SkeletonKernel, sample: Sample) -> tuple[SkeletonKernel, Sample]:
     """Return the sample with its columns scaled, and the kernel with a length scale to suit."""
@@ -44,4 +41,4 @@ def is_clear(gains: Array, sample: Sample, least: float, standard_errors: float)
     shares = sample.masses / len(sample)
     gain = shares @ gains
     error = np.linalg.norm(shares * (gains - gain))
-    return bool(gain > np.clip(standard_errors * error, least, _BEYOND_CHANCE))
+    return bool(gain > max(standard_errors * error, least))
