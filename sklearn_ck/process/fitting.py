@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -128,7 +129,7 @@ class Task(Versioned):
         """Return the folds' mean variables, and their fit with the folds' own held-out outputs."""
         events = self.events
         found = [self.learner.learn(events[events.folds != fold], method) for fold in self.folds]
-        variables = np.mean(found, axis=0)
+        variables = np.mean(list(zip_longest(*found, fillvalue=0)), axis=1)  # Some may have a turn.
         process = solve(variables, leave_out=True)
         for fold, own in enumerate(found if len(found) > 1 else ()):
             for kept, honest in zip(process[3:], solve(own, leave_out=True)[3:], strict=True):

@@ -2,10 +2,12 @@
 
 log w_g and log v_g are each a start, plus a common term, one for all steps, one for the group's
 column, and its own. A column's term is the same for both, so one term can switch a column off.
+The variables may go on with the entries of a turn.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +31,13 @@ _SHARED, _OWN = 3.0, 0.6
 
 #: The shared terms: the noise, m, and for w and v the common one and that of steps.
 _N_SHARED = 6
+
+#: A turn's entries are in units of this over √lines, the scale of their prior. So a row's length
+#: does not grow with the lines. At twice this, a turn fits the noise of a wide table.
+_TURN = 0.5
+
+#: More lines than this get no turn, since its cost grows with their square.
+_TURNED = 100
 
 
 @dataclass(frozen=True)
@@ -56,20 +65,28 @@ class Space(Versioned):
         """Return the start."""
         return np.zeros(_N_SHARED + self.n_columns + 2 * len(self.start))
 
+    def with_turn(self, variables: Array) -> Array:
+        """Return the variables of the same kernel, with those of a turn."""
+        p = self.groups.n_lines
+        return np.r_[variables, np.zeros(p * p if p <= _TURNED else 0)]
+
     def carried(self, other: Space, variables: Array) -> Array:
         """Return another fit's `variables` for the same columns. A new group is at its start."""
-        result, first = self.zeros(), _N_SHARED + self.n_columns
-        own = dict(zip(other.groups.keys, variables[first:].reshape(2, -1).T, strict=True))
-        result[:first] = variables[:first]
-        result[first:] = np.transpose([own.get(key, (0, 0)) for key in self.groups.keys]).ravel()
+        shared, columns, own, turn = other._split(variables)
+        places = {key: place for place, key in enumerate(other.groups.keys)}
+        old = np.array([places.get(key, -1) for key in self.groups.keys], int)
+        result = np.r_[shared, columns, np.pad(own, [(0, 0), (0, 1)])[:, old].ravel()]
+        if turn.size and (lines := old[: self.groups.n_lines]).size <= _TURNED:
+            return np.append(result, np.pad(turn, (0, 1))[np.ix_(lines, lines)])
         return result
 
     def kernel(self, variables: Array) -> TableKernel:
         """Return the kernel."""
-        shared, columns, own = np.split(variables, [_N_SHARED, _N_SHARED + self.n_columns])
-        logs = self.start + columns[self.groups.columns] + own.reshape(2, -1) + [[0], [_ADDITIVE]]
+        shared, columns, own, entries = self._split(variables)
+        logs = self.start + columns[self.groups.columns] + own + [[0], [_ADDITIVE]]
         logs += shared[2:4, None] + shared[4:, None] * (self.groups.names == "steps")
-        return TableKernel(self.depth, self.activation, np.exp(logs), float(expit(shared[1])))
+        turn = np.where(np.eye(len(entries)), 1, self._unit * entries) if entries.size else None
+        return TableKernel(self.depth, self.activation, np.exp(logs), float(expit(shared[1])), turn)
 
     def noise(self, variables: Array) -> float:
         """Return the variance of an event of weight 1."""
@@ -81,14 +98,28 @@ class Space(Versioned):
 
     def pull(self, variables: Array, by_kernel: Array, by_log_noise: float) -> Array:
         """Return the gradient by the variables, from those by the kernel's and the noise's."""
-        by_log, m = by_kernel[:-1].reshape(2, -1), expit(variables[1])
+        by_log, by_m, by_turn = np.split(by_kernel, 2 * len(self.start) + np.arange(2))
+        by_log, m = by_log.reshape(2, -1), expit(variables[1])
         by_column = np.bincount(self.groups.columns, by_log.sum(axis=0), self.n_columns)
-        shared = [by_log_noise, by_kernel[-1] * m * (1 - m)]
+        shared = [by_log_noise, by_m[0] * m * (1 - m)]
         by_steps = by_log @ (self.groups.names == "steps")
-        return np.r_[shared, by_log.sum(axis=1), by_steps, by_column, by_log.ravel()]
+        by_turn = self._unit * by_turn * (1 - np.eye(math.isqrt(len(by_turn)))).ravel()
+        return np.r_[shared, by_log.sum(axis=1), by_steps, by_column, by_log.ravel(), by_turn]
 
     def prior(self, variables: Array) -> tuple[float, Array]:
         """Return the negated log density, and its gradient."""
         shared, by_shared = priors.normal(variables[:_N_SHARED], _SHARED)
-        own, by_own = priors.student(variables[_N_SHARED:], _OWN)
-        return shared + own, np.r_[by_shared, by_own]
+        logs, entries = np.split(variables, [len(self.zeros())])
+        own, by_own = priors.student(logs[_N_SHARED:], _OWN)
+        turn, by_turn = priors.student(entries, 1)
+        return shared + own + turn, np.r_[by_shared, by_own, by_turn]
+
+    @property
+    def _unit(self) -> float:
+        return _TURN / math.sqrt(self.groups.n_lines or 1)
+
+    def _split(self, variables: Array) -> tuple[Array, Array, Array, Array]:
+        """Return the shared terms, the columns', the groups' in two rows, and the turn's square."""
+        ends = np.cumsum([_N_SHARED, self.n_columns, 2 * len(self.start)])
+        shared, columns, own, turn = np.split(variables, ends)
+        return shared, columns, own.reshape(2, -1), turn.reshape((math.isqrt(len(turn)),) * 2)

@@ -6,6 +6,9 @@ With S = Σ w_g·S_g over the groups, ρ = (1 + S_xy)/√((1 + S_xx)(1 + S_yy)),
 
 where κ is the conjugate kernel, and Θ the tangent kernel with a diagonal of 1. The amplitude is
 left to the likelihood, and κ holds a constant already.
+
+In S, the lines times their √w may be multiplied by a matrix, the *turn*. The network then sees
+combinations of columns, such as the difference of two that are nearly equal.
 """
 
 from __future__ import annotations
@@ -51,7 +54,7 @@ class Prepared(NamedTuple):
     #: The marks, a row for each group, and their c.
     marks: Array
     centres: Array
-    #: S_xx, and 1/√(1 + S_xx) under w.
+    #: S_xx and 1/√(1 + S_xx), under w.
     squares: Array
     radii: Array
 
@@ -63,7 +66,7 @@ class Prepared(NamedTuple):
             weighted[:, rows],
             marks[:, rows],
             centres[rows],
-            squares[:, rows],
+            squares[rows],
             radii[rows],
         )
 
@@ -78,6 +81,7 @@ class TableKernel(Versioned):
     weights: Array
     #: m.
     roughness: float
+    turn: Array | None = None
 
     def gram(self, X: Rows, Y: Rows | None = None, dtype: Any = np.float64) -> Array:
         """Return K(X, Y). None is `X`."""
@@ -110,10 +114,15 @@ class TableKernel(Versioned):
         """Return S under w."""
         p, w = X.lines.shape[1], self.weights[0]
         both = np.zeros((2, len(X), len(Y)))
-        both[0] = (X.lines * w[:p]) @ Y.lines.T + (X.centres @ w[p:])[:, None] + Y.centres @ w[p:]
+        both[0] = self._weighted(X) @ Y.lines.T + (X.centres @ w[p:])[:, None] + Y.centres @ w[p:]
         loops = self.loops(X, 25 * both[0].size)
         loops.subtract_distances(X.marks.T, Y.marks.T, self.weights[:, p:], both)
         return both[0]
+
+    def squares(self, X: Rows) -> Array:
+        """Return S_xx under w."""
+        of_marks = 2 * (X.centres @ self.weights[0, X.lines.shape[1] :])
+        return np.einsum("ij,ij->i", self._weighted(X), X.lines) + of_marks
 
     def diag(self, X: Rows) -> Array:
         """Return K(x, x) for each row."""
@@ -122,7 +131,7 @@ class TableKernel(Versioned):
     def gram_and_pullback(self, X: Rows) -> tuple[Array, Callable[[Array], Array]]:
         """Return K(X, X), and the map from a symmetric G to the gradient of Σ G∘K.
 
-        The gradient is by log w, log v and m.
+        The gradient is by log w, log v, m and the turn's entries.
         """
         n, x, p = len(X), self.prepare(X), X.lines.shape[1]
         loops, table = self.loops(X, 25 * n * n), self.table("network", "excess", "slope")
@@ -137,6 +146,7 @@ class TableKernel(Versioned):
 
         def pullback(G: Array) -> Array:
             by_weight, by_square, by_m = np.zeros_like(self.weights), np.zeros(n), 0.0
+            by_metric = np.zeros_like(self.turn, np.float64)
             for (i, k), gaps, excess, slope in kept:
                 both = np.empty((2, *gaps.shape))  # The derivatives by S under w, and under v.
                 np.multiply(G[i, k], 2, out=both[1])[:, : len(gaps)] /= 2  # One triangle for two.
@@ -147,15 +157,26 @@ class TableKernel(Versioned):
                 by_square[k] -= along.sum(axis=0) / 2
                 by_rho *= (1 - SHRINK) * x.radii[i, None]
                 by_rho *= x.radii[k]
-                by_weight[:, :p] += ((both @ X.lines[k]) * X.lines[i]).sum(axis=1)
+                halfway = both @ X.lines[k]
+                by_weight[:, :p] += (halfway * X.lines[i]).sum(axis=1)
+                if self.turn is not None:
+                    by_metric += X.lines[i].T @ halfway[0]
                 by_weight[:, p:] += (
                     both.sum(axis=2) @ X.centres[i] + both.sum(axis=1) @ X.centres[k]
                 )
                 by_weight[:, p:] -= loops.distance_sums(x.marks[:, i], x.marks[:, k], both).sum(
                     axis=1
                 )
-            by_weight[0] += by_square * x.radii**2 @ X.squares
-            return np.append(by_weight * self.weights, by_m)
+            by_square *= x.radii**2
+            by_weight[0] += by_square @ X.squares
+            by_log = by_weight * self.weights
+            if self.turn is None:
+                return np.append(by_log, by_m)
+            by_metric += X.lines.T * by_square @ X.lines
+            roots = np.sqrt(self.weights[0, :p])
+            by_turn = (roots[:, None] * (by_metric + by_metric.T) * roots) @ self.turn
+            by_log[0, :p] = (by_turn * self.turn).sum(axis=1) / 2
+            return np.r_[by_log.ravel(), by_m, by_turn.ravel()]
 
         return gram, pullback
 
@@ -163,14 +184,22 @@ class TableKernel(Versioned):
         """Apply the weights."""
         keep_freed_pages()
         n, p = X.lines.shape
-        sums, squares = self.weights[:, p:] @ X.centres.T, self.weights @ X.squares.T
+        sums = self.weights[:, p:] @ X.centres.T
         plain, weighted = np.column_stack([X.lines, *sums, np.ones(n)]), np.empty((2, n, p + 3))
-        np.multiply(X.lines, self.weights[:, None, :p], out=weighted[:, :, :p])
+        weighted[0, :, :p], weighted[1, :, :p] = self._weighted(X), X.lines * self.weights[1, :p]
+        squares = np.einsum("ij,ij->i", weighted[0, :, :p], X.lines) + 2 * sums[0]
         weighted[:, :, p:-1], weighted[:, :, -1] = np.eye(2)[:, None], sums
         weighted[0, :, -1] += 1
-        return Prepared(
-            plain, weighted, X.marks.T.copy(), X.centres, squares, (1 + squares[0]) ** -0.5
-        )
+        radii = (1 + squares) ** -0.5
+        return Prepared(plain, weighted, X.marks.T.copy(), X.centres, squares, radii)
+
+    def _weighted(self, X: Rows) -> Array:
+        """Return what the lines of another row are multiplied by in S."""
+        w = self.weights[0, : X.lines.shape[1]]
+        if self.turn is None:
+            return X.lines * w
+        half = np.sqrt(w)[:, None] * self.turn
+        return X.lines @ (half @ half.T)
 
     def gaps(self, x: Prepared, y: Prepared, loops: Loops) -> tuple[Array, Array]:
         """Return 1 − ρ, and the additive term."""

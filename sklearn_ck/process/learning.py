@@ -2,6 +2,7 @@
 
 A random batch is too thin to show fine structure, so Adam's are neighbours: under the kernel, which
 shows interactions, or in one column, which shows what its single values do.
+Only Adam learns a turn, whose many entries need more events than a sample has.
 """
 
 from __future__ import annotations
@@ -100,17 +101,13 @@ class Learner(Versioned):
     def _on_batches(self, pool: Events, method: Method, start: Array) -> Array:
         size = min(self._affordable(_BATCH), len(pool) - 1)
         rows, counted = self.rows[pool.places], min(_COUNTED, len(pool) / size)
-        squares, judge, rng = (
-            rows.squares,
-            method.judge(_MEMORY),
-            np.random.default_rng(self.options.seed),
-        )
+        judge, rng = method.judge(_MEMORY), np.random.default_rng(self.options.seed)
 
         def gradient(variables: Array, step: int) -> Array:
             if method.neighbours:  # The events are shuffled, and every class comes early.
                 kernel = self.space.kernel(variables)
                 inner = kernel.inner(rows[step : step + 1], rows)[0]
-                distances = squares @ kernel.weights[0] - 2 * inner
+                distances = kernel.squares(rows) - 2 * inner
             else:
                 distances = 1e-9 * rng.random(len(pool))
                 if rows.marks.size:
@@ -122,7 +119,7 @@ class Learner(Versioned):
             return counted * slope + self.space.prior(variables)[1]
 
         with self._progress(_STEPS) as bar, one_blas_thread():
-            return adam(gradient, start, _STEPS, _RATE)
+            return adam(gradient, self.space.with_turn(start), _STEPS, _RATE)
 
     def _affordable(self, n_events: int) -> int:
         return min(n_events, math.isqrt(int(Share.EVALUATION_GRAM * self.options.budget / 8)))

@@ -67,6 +67,11 @@ class Groups(Versioned):
         self.names = np.array([group for _, group in self._lines + self._marks], dtype=str)
         self.columns = np.array([f.column for f, _ in self._lines + self._marks], dtype=int)
 
+    @property
+    def n_lines(self) -> int:
+        """How many of the groups are lines."""
+        return len(self._lines)
+
     def rows(self, values: Array) -> Rows:
         """Encode a table's values."""
         lines, marks = _take(self._lines, values), _take(self._marks, values)

@@ -36,7 +36,9 @@ def problem(kind, n, seed=0, **arguments):
     return ConjugateGPRegressor(loss=kind, **arguments), X, y
 
 
-def task_and_variables(model, X, y, weights=None):
+def task_and_variables(model, X, y, weights=None, turned=False):
     """Fit, and return the encoded data with hyperparameters that are all different."""
     task = model.fit(X, y, weights)._model.task
-    return task, np.random.default_rng(5).normal(size=len(task.learner.space.zeros())) / 2
+    space = task.learner.space
+    zeros = space.with_turn(space.zeros()) if turned else space.zeros()
+    return task, np.random.default_rng(5).normal(size=len(zeros)) / 2

@@ -67,7 +67,8 @@ def test_a_product_is_shared_evenly():
     ).all()
 
 
-def test_attributions_are_integrated_gradients():
+@pytest.mark.parametrize("turn", [None, np.eye(6) + np.tri(6, k=-1) / 2 - np.eye(6, k=2)])
+def test_attributions_are_integrated_gradients(turn):
     """On two-valued columns, which have only a line, the path can be walked row by row."""
     X = np.random.default_rng(0).integers(2, size=(40, 6))
     fitted = ConjugateGPRegressor().fit(X, X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3] * X[:, 4])._model
@@ -75,6 +76,7 @@ def test_attributions_are_integrated_gradients():
         fitted.encode(np.array([[0.8, 0.9, 0.1, 0.7, 0.3, 0.6]])),
         fitted.posteriors[0],
     )
+    posterior = replace(posterior, kernel=replace(posterior.kernel, turn=turn))
     path = (np.arange(200)[:, None] + 0.5) / 200 * rows.lines
 
     def mean(lines):

@@ -30,13 +30,19 @@ def differences(function, point, step=1e-4):
 
 
 @pytest.mark.parametrize(
-    ("kind", "by_evidence"),
-    [*((kind, True) for kind in LIKELIHOODS), ("two", False), ("three", False)],
+    ("kind", "by_evidence", "turned"),
+    [
+        *((kind, True, False) for kind in LIKELIHOODS),
+        *((kind, False, False) for kind in ("two", "three")),
+        ("squared_error", True, True),
+    ],
 )
-def test_a_judges_gradient_is_that_of_its_value(kind, by_evidence, either_loops, monkeypatch):
+def test_a_judges_gradient_is_that_of_its_value(
+    kind, by_evidence, turned, either_loops, monkeypatch
+):
     monkeypatch.setattr(likelihoods, "_TOLERANCE", 1e-5)
     monkeypatch.setattr(kernel, "TILE", 2**8)
-    task, variables = task_and_variables(*problem(kind, 45), np.linspace(0.5, 2, 45))
+    task, variables = task_and_variables(*problem(kind, 45), np.linspace(0.5, 2, 45), turned)
 
     def evaluate(point):
         if by_evidence:
@@ -50,7 +56,7 @@ def test_a_judges_gradient_is_that_of_its_value(kind, by_evidence, either_loops,
 
 
 def test_the_priors_gradient_is_that_of_its_value():
-    task, variables = task_and_variables(*problem("squared_error", 20))
+    task, variables = task_and_variables(*problem("squared_error", 20), turned=True)
     prior = task.learner.space.prior
     assert_allclose(prior(variables)[1], differences(lambda v: prior(v)[0], variables), atol=1e-6)
 

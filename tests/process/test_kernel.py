@@ -31,11 +31,13 @@ def explicit_features(groups, values, n_training):
         yield features - features[:n_training][~np.isnan(cells[:n_training])].mean(axis=0)
 
 
-@pytest.mark.parametrize(("depth", "activation"), [(2, "relu"), (3, "erf")])
-def test_the_kernel_is_the_public_ones_on_explicit_features(depth, activation, monkeypatch):
+@pytest.mark.parametrize(
+    ("depth", "activation", "turned"), [(2, "relu", False), (3, "erf", False), (2, "relu", True)]
+)
+def test_the_kernel_is_the_public_ones_on_explicit_features(depth, activation, turned, monkeypatch):
     monkeypatch.setattr(module, "TILE", 2**8)
     model, X, y = problem("squared_error", 50, depth=depth, activation=activation)
-    task, variables = task_and_variables(model, X, y)
+    task, variables = task_and_variables(model, X, y, turned=turned)
     space, new = task.learner.space, frame(9, 7).replace({"c": {"a": "never seen"}})
     values, kernel = np.r_[model._values(X), model._values(new)], space.kernel(variables)
     parts = list(explicit_features(space.groups, values, 50))
@@ -44,6 +46,9 @@ def test_the_kernel_is_the_public_ones_on_explicit_features(depth, activation, m
         np.hstack([part * np.sqrt(w) for part, w in zip(parts, weights, strict=True)])
         for weights in kernel.weights
     )
+    if turned:
+        p = space.groups.n_lines
+        inner[:, :p] = inner[:, :p] @ kernel.turn
     # A private coordinate for each row on each side shrinks every ρ, a row's own too.
     lifted = np.c_[inner, np.ones(59)]
     lifted *= np.sqrt(1 - module.SHRINK) / np.linalg.norm(lifted, axis=1, keepdims=True)
@@ -58,6 +63,7 @@ def test_the_kernel_is_the_public_ones_on_explicit_features(depth, activation, m
 
     encoded, coef = space.groups.rows(values), rows(59, 2)
     assert_allclose(kernel.inner(encoded, encoded), inner @ inner.T, atol=1e-12)
+    assert_allclose(kernel.squares(encoded), np.square(inner).sum(axis=1))
     assert_allclose(kernel.gram(encoded), expected, atol=1e-9)
     assert_allclose(kernel.gram(encoded[50:], encoded[:50]), expected[50:, :50], atol=1e-9)
     assert_allclose(kernel.gram_and_pullback(encoded)[0], expected, atol=1e-9)

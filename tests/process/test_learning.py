@@ -1,0 +1,42 @@
+"""What the kernel learns from more rows than L-BFGS sees."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sklearn_ck import ConjugateGPRegressor
+from sklearn_ck.process import hyperparameters, learning
+
+from ..helpers import rows
+from .tables import problem, task_and_variables
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(learning, "SAMPLE", 100)
+    monkeypatch.setattr(learning, "_BATCH", 100)
+
+
+def test_a_wave_across_the_columns_is_found_by_the_turn(small_batches, monkeypatch):
+    X = rows(900, 6)
+    truth = np.sin(X @ [1, -1, 1, 1, -1, 1])
+
+    def error():
+        model = ConjugateGPRegressor().fit(X[:500], truth[:500] + rows(500, 1, 1)[:, 0] / 10)
+        return np.std(model.predict(X[500:]) - truth[500:])
+
+    turned = error()
+    monkeypatch.setattr(hyperparameters, "_TURNED", 5)
+    assert turned < error() / 2
+
+
+def test_a_turn_is_carried_to_a_table_with_other_groups():
+    model, X, y = problem("squared_error", 30)
+    first, variables = task_and_variables(model, X, y, turned=True)
+    second = task_and_variables(model, X.assign(z=1.0, x=X.x.mask(X.x > 1)), y)[0]
+    old, new = first.learner.space, second.learner.space
+    assert old.groups.keys[:5] == [*((j, "", "line") for j in range(4)), (2, "", "flag")]
+    assert [key[0] for key in new.groups.keys[:5]] == [0, 2, 3, 0, 2]
+    expected, kept = np.eye(5), [0, 1, 2, 4]
+    expected[np.ix_(kept, kept)] = old.kernel(variables).turn[np.ix_([0, 2, 3, 4], [0, 2, 3, 4])]
+    assert_allclose(new.kernel(new.carried(old, variables)).turn, expected)
