@@ -23,6 +23,11 @@ from .._base.types import Array
 from ..table.numbers import Numbers
 from ..table.schema import Feature
 
+_LINES = "line", "flag", "frequency"
+
+#: A category with more levels has a line of their frequencies: rare levels tend to be alike.
+_MANY_LEVELS = 20
+
 
 @dataclass(frozen=True)
 class Rows(Versioned):
@@ -60,7 +65,9 @@ class Groups(Versioned):
     def __init__(self, features: list[Feature]) -> None:
         self.features = features
         named = [(f, g) for f in features for g in (f.numbers.groups if f.numbers else ["levels"])]
-        self._lines = [(f, group) for group in ("line", "flag") for f, g in named if g == group]
+        many = [f for f in features if f.shares is not None and len(f.shares) > _MANY_LEVELS]
+        named += [(f, "frequency") for f in many]
+        self._lines = [(f, group) for group in _LINES for f, g in named if g == group]
         self._marks = [(f, group) for f, group in named if group in ("steps", "levels")]
         #: Each one's name and input column, and what tells it from the others.
         self.keys = [(f.column, f.part, group) for f, group in self._lines + self._marks]
@@ -75,10 +82,13 @@ class Groups(Versioned):
     def rows(self, values: Array) -> Rows:
         """Encode a table's values."""
         lines, marks = _take(self._lines, values), _take(self._marks, values)
-        p, (of_lines, of_flags) = np.sum(self.names == "line"), self._numbers
+        p, q = np.cumsum([np.sum(self.names == name) for name in _LINES[:2]])
+        of_lines, of_flags = self._numbers
         for part in slices(len(values), 2**12):
             lines[part, :p] = of_lines.line(lines[part, :p])
-            lines[part, p:] = of_flags.flag(lines[part, p:])
+            lines[part, p:q] = of_flags.flag(lines[part, p:q])
+        for column, line in zip(lines.T[q:], self._frequencies, strict=True):
+            column[:] = line[np.maximum(column, -1).astype(int)]
         for (feature, _), column in zip(self._marks, marks.T, strict=True):
             if feature.numbers:
                 column[:] = np.interp(column, feature.numbers.knots, feature.numbers.ranks)
@@ -103,6 +113,10 @@ class Groups(Versioned):
         ]
 
     @cached_property
+    def _frequencies(self) -> list[Array]:
+        return [_log_shares(np.asarray(f.shares)) for f, g in self._lines if g == "frequency"]
+
+    @cached_property
     def _centres(self) -> list[tuple[Array, Array]]:
         """For each mark, c at the points between which it is linear."""
         result = []
@@ -115,6 +129,13 @@ class Groups(Versioned):
                 points, means = np.arange(-1.0, len(shares) - 1), 1 - shares
             result.append((points, means - shares @ means / 2))
         return result
+
+
+def _log_shares(shares: Array) -> Array:
+    """Return them standardised, but not magnified. Last comes a new level, as rare as any."""
+    logs = np.log(np.maximum(np.append(shares, 0), shares[shares > 0].min()))
+    logs -= shares @ logs[:-1]
+    return logs / max(np.sqrt(shares @ logs[:-1] ** 2), 1)
 
 
 def _take(groups: Sequence[tuple[Feature, str]], values: Array) -> Array:

@@ -1,6 +1,7 @@
-"""What the kernel learns from more rows than L-BFGS sees."""
+"""What the kernel learns across columns and across levels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -40,3 +41,29 @@ def test_a_turn_is_carried_to_a_table_with_other_groups():
     expected, kept = np.eye(5), [0, 1, 2, 4]
     expected[np.ix_(kept, kept)] = old.kernel(variables).turn[np.ix_([0, 2, 3, 4], [0, 2, 3, 4])]
     assert_allclose(new.kernel(new.carried(old, variables)).turn, expected)
+
+
+def test_a_turn_does_not_fit_the_noise_of_a_wide_table(small_batches, monkeypatch):
+    X = rows(700, 40)
+    truth = X.sum(axis=1) / 40**0.5
+
+    def error():
+        model = ConjugateGPRegressor().fit(X[:300], truth[:300] + rows(300, 1, 1)[:, 0])
+        return np.std(model.predict(X[300:]) - truth[300:])
+
+    turned = error()
+    monkeypatch.setattr(hyperparameters, "_TURNED", 5)
+    assert turned < 1.1 * error()
+
+
+def test_a_new_level_is_taken_to_be_like_the_rare_ones():
+    codes = np.r_[np.arange(5).repeat(30), np.arange(5, 45)]
+    y = (codes >= 5) + rows(190, 1)[:, 0] / 10
+    model = ConjugateGPRegressor().fit(pd.DataFrame({"shop": codes.astype(str)}), y)
+    assert_allclose(model.predict(pd.DataFrame({"shop": ["3", "7", "new"]})), [0, 1, 1], atol=0.1)
+
+
+def test_levels_that_are_equally_common_are_told_apart_as_ever():
+    X, y = pd.DataFrame({"shop": np.arange(25).repeat(4).astype(str)}), rows(25, 1).repeat(4)
+    y += rows(100, 1, 1)[:, 0] / 100
+    assert_allclose(ConjugateGPRegressor().fit(X, y).predict(X), y, atol=0.05)
