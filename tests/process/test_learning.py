@@ -67,3 +67,22 @@ def test_levels_that_are_equally_common_are_told_apart_as_ever():
     X, y = pd.DataFrame({"shop": np.arange(25).repeat(4).astype(str)}), rows(25, 1).repeat(4)
     y += rows(100, 1, 1)[:, 0] / 100
     assert_allclose(ConjugateGPRegressor().fit(X, y).predict(X), y, atol=0.05)
+
+
+def test_the_ids_of_later_rows_do_little_harm():
+    harms = []
+    for seed in range(6):
+        X, ids = rows(400, 3, seed), np.arange(400)[:, None]
+        y = X[:, 0] + X[:, 1] * X[:, 2] + rows(400, 1, 50 + seed)[:, 0]
+        without, with_ids = (
+            ConjugateGPRegressor().fit(table[:100], y[:100]).score(table[100:], y[100:])
+            for table in (X, np.c_[X, ids])
+        )
+        harms.append(without - with_ids)
+    assert np.mean(harms) < 0.05  # As any other column, it costs 0.13.
+
+
+def test_an_index_of_time_still_counts_where_it_matters():
+    time = np.random.default_rng(0).permutation(150)
+    X, y = np.c_[time, rows(150, 2)], np.sin(time / 10) + rows(150, 1, 1)[:, 0] / 10
+    assert ConjugateGPRegressor().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.95
