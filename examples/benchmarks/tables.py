@@ -1,7 +1,8 @@
 """The untuned estimators beside default CatBoost and HistGradientBoosting, on tables as they come.
 
-Each cell is the geometric mean over the tables of (loss + 0.01) / (the reference's + 0.01), and the
-mean CPU seconds of a fit on one thread. The reference is CatBoost, or without it the other peer.
+Each cell is the geometric mean over the tables of (loss + 0.01) / (the reference's + 0.01), the
+mean CPU seconds of a fit on one thread, and the mean milliseconds to predict one row. The reference
+is CatBoost, or without it the other peer.
 """
 
 import warnings
@@ -32,10 +33,13 @@ MODELS |= {"networks": peers.networks}
 
 def measure(make, group, X, y, X_test, y_test):
     model, seconds = timed(make(group, X).fit, X, y)
-    return held_out_loss(model, X_test, y_test, group), seconds
+    latency = np.median(
+        [timed(model.predict, X_test[:1])[1] for _ in range(1 if args.small else 25)]
+    )
+    return held_out_loss(model, X_test, y_test, group), seconds, 1000 * latency
 
 
-header("tables", "rows", *MODELS, "the process won", "it lost on")
+header("tables", "rows", *MODELS, "the process won", "it lost on", "one row over boosting's")
 with threadpool_limits(1), warnings.catch_warnings():
     warnings.simplefilter("ignore")
     for n_rows in args.rows[:1] if args.small else args.rows:
@@ -48,10 +52,12 @@ with threadpool_limits(1), warnings.catch_warnings():
                 for name, *split in islice(splits(args.data, group, n_rows), args.small or None)
             }
             if results:
-                losses, times = np.transpose(list(results.values()))
+                losses, *times = np.transpose(list(results.values()))
                 ratios = (losses + 0.01) / (losses[0] + 0.01)
-                means = zip(np.exp(np.log(ratios).mean(axis=1)), times.mean(axis=1), strict=True)
-                cells = [f"{ratio:.3f}, {seconds:.1f} s" for ratio, seconds in means]
+                means = np.c_[np.exp(np.log(ratios).mean(axis=1)), np.mean(times, axis=2).T]
+                cells = [f"{ratio:.3f}, {s:.1f} s, {ms:.1f} ms" for ratio, s, ms in means]
+                latencies = dict(zip(models, times[1], strict=True))
+                slower = latencies["Gaussian process"] / latencies["boosting"]
                 ours = dict(
                     zip(results, ratios[list(models).index("Gaussian process")], strict=True)
                 )
@@ -63,4 +69,5 @@ with threadpool_limits(1), warnings.catch_warnings():
                     *cells,
                     len(ours) - len(lost),
                     ", ".join(lost),
+                    f"{slower.min():.1f} to {slower.max():.1f}, over 1 on {np.sum(slower > 1)}",
                 )
