@@ -48,7 +48,7 @@ def gather(
     values: Array, targets: Array, weights: Array, labelled: bool, rng: np.random.Generator
 ) -> tuple[Array, Events]:
     """Return the distinct rows of a table with positive weights, and the events on them."""
-    order = np.lexsort(values.T)
+    order = np.lexsort((weights, *values.T))
     values, targets, weights = values[order], targets[order], weights[order]
     filled = np.nan_to_num(values, nan=np.inf)
     is_new = np.r_[True, (filled[1:] != filled[:-1]).any(axis=1)]
@@ -86,7 +86,7 @@ def _without_near_copies(
 ) -> tuple[Observations, Array]:
     """Merge them, at their mean target. Several targets on the very same row are replicates."""
     table = values[seen.rows] if labelled else np.c_[values[seen.rows], targets]
-    leaders = near_copy_leaders(table, seen.kinds * labelled)
+    leaders = near_copy_leaders(table, seen.kinds, labelled)
     leaders = np.where(seen.places[leaders] == seen.places, np.arange(len(leaders)), leaders)
     shares, means = seen.totals / np.bincount(leaders, seen.totals)[leaders], targets.copy()
     np.add.at(means, leaders, shares[:, None] * (targets - targets[leaders]))

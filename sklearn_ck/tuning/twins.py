@@ -34,22 +34,24 @@ _FULL = 0.25
 
 def twin_leaders(X: Matrix, targets: Array, labelled: bool) -> Array:
     """Return for each observation the first of its twins, which may be itself."""
-    squares, classes = squared_distances(X), row_keys(targets * labelled)
+    squares, kinds = squared_distances(X), row_keys(targets)
+    classes = row_keys(targets * labelled)
     if not labelled:
         squares += squared_distances(targets)
     leaders = np.arange(len(targets))
     while True:  # Twins may have twins of their own.
         kept, groups = np.unique(leaders, return_inverse=True)
-        found = _tightest(squares[np.ix_(kept, kept)], classes[kept], _NEARER)
+        found = _tightest(squares[np.ix_(kept, kept)], classes[kept], kinds[kept], _NEARER)
         if np.mean(found != np.arange(len(kept))) <= _BY_CHANCE:
             return leaders
         leaders = kept[found][groups]
 
 
-def near_copy_leaders(table: Array, classes: Array) -> Array:
+def near_copy_leaders(table: Array, kinds: Array, labelled: bool = True) -> Array:
     """Return for each row the first of its near copies, such as its rounded export, or itself.
 
-    Distances are between ranks. Gaps and columns of whole numbers, such as codes, must be equal.
+    Rows with equal targets have equal `kinds`. Distances are between ranks. Gaps, classes and
+    columns of whole numbers, such as codes, must be equal.
     The cost is n·log n: the search runs in leaves of neighbours, for as long as it beats chance.
     """
     leaders, whole = np.arange(len(table)), np.array([not (c % 1 > 0).any() for c in table.T])
@@ -61,9 +63,9 @@ def near_copy_leaders(table: Array, classes: Array) -> Array:
     n_seen = n_found = 0
     for leaf in _leaves(ranks, leaders.copy(), np.random.default_rng(0)):
         exact = np.where(np.isnan(table[leaf]), 0.5, np.where(whole, table[leaf], 0))
-        kinds = row_keys(np.c_[exact, classes[leaf]])
+        classes = row_keys(np.c_[exact, kinds[leaf] * labelled])
         squares = euclidean_distances(ranks[leaf].astype(np.float64), squared=True)
-        found = leaf[_tightest(squares, kinds, _NEARER_COPY)]
+        found = leaf[_tightest(squares, classes, kinds[leaf], _NEARER_COPY)]
         n_seen, n_found = n_seen + len(leaf), n_found + int(np.sum(found != leaf))
         if n_found <= _BY_CHANCE * n_seen:
             break
@@ -81,18 +83,22 @@ def _leaves(points: Array, rows: Array, rng: np.random.Generator) -> Iterator[Ar
         yield from _leaves(points, half, rng)
 
 
-def _tightest(squares: Array, classes: Array, nearer: float) -> Array:
+def _tightest(squares: Array, classes: Array, kinds: Array, nearer: float) -> Array:
     """Return the leaders of the smallest groups that stand apart from the rest.
 
-    A group must be `nearer` for each member past the first. Copies come in twos and threes, and a
-    loose dozen is a cluster, such as one shop's sales, which new rows will join.
+    A group must be `nearer`, and as much again for each further member with another target. Copies
+    share their target, and a dozen that differ are a cluster, such as one shop's sales.
     """
     n = len(classes)
     leaders, most = np.arange(n), min(_MOST_TWINS, n // 10)  # A large share of them is a cluster.
     if most:
-        nearest = np.sort(np.partition(squares, most + 1)[:, : most + 2])  # The first is itself.
+        places = np.argpartition(squares, most + 1)[:, : most + 2]
+        order = np.take_along_axis(squares, places, 1).argsort(kind="stable")
+        places = np.take_along_axis(places, order, 1)
+        nearest = np.take_along_axis(squares, places, 1)  # The first is itself.
+        others = np.cumsum(kinds[places] != kinds[:, None], axis=1)[:, 1:-1]
         rest = np.minimum(nearest[:, 2:], np.median(squares[:: n // 100 + 1]))
-        apart = np.square(nearer * np.arange(1, most + 1)) * nearest[:, 1:-1] < rest
+        apart = np.square(nearer * np.maximum(others, 1)) * nearest[:, 1:-1] < rest
         for i in np.flatnonzero(apart.any(axis=1)):
             if leaders[i] == i:
                 near = squares[i] <= nearest[i, 1 + apart[i].argmax()]

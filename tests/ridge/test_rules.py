@@ -45,6 +45,15 @@ def test_a_tight_dozen_is_a_cluster_that_new_rows_will_join():
     assert ConjugateRidge().fit(X[:480], y[:480]).score(X[480:], y[480:]) > 0.9
 
 
+def test_ten_jittered_copies_with_one_target_are_twins():
+    X = rows(600, 6)
+    y = np.sin(X[:, 0]) + X[:, 1] + 0.7 * rows(600, 1, 1)[:, 0]
+    copies, targets = X[:50].repeat(10, axis=0) + 0.03 * rows(500, 6, 2), y[:50].repeat(10)
+    assert ConjugateRidge().fit(copies, targets).alpha_ > 0.1
+    chances = ConjugateRidgeClassifier().fit(copies, targets > 0).predict_proba(X[50:])
+    assert log_loss(y[50:] > 0, chances) < 0.6
+
+
 def test_a_dozen_rows_beat_a_coin():
     tables = [
         (X := rows(412, 3, s), X[:, 0] + 0.7 * rows(412, 1, 99 + s)[:, 0] > 0) for s in range(20)
