@@ -281,7 +281,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
 
 def _units(loss: str, y: Array, weights: Array) -> tuple[float, float]:
     """Return the shift and the unit that standardise targets, or refuse those outside the loss."""
-    code = TargetCode.of(y, weights)
+    distinct, places = np.unique(y, return_inverse=True)  # Adam would magnify a sum's rounding.
+    code = TargetCode.of(distinct, np.bincount(places, weights))
     if loss == "squared_error":
         return float(code.mean), float(code.scale)
     if y.min() < 0 or not (y.any() if loss == "poisson" else y.all()):
