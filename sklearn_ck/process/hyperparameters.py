@@ -23,7 +23,8 @@ from .rows import Groups, Rows
 #: The start: steps beside a line, v beside w, and the noise beside the network's variance.
 _STEPS, _ADDITIVE, _NOISE = -1.5, -3.0, -3.5
 
-#: A column that numbers the rows starts so much lower: it is mostly an id, and new rows lie beyond.
+#: The prior of a column that numbers the rows is so much lower: it is mostly an id, and new rows
+#: lie beyond it.
 _SERIAL = -3.0
 
 #: The scales of the priors on the shared terms, and on those of a column or a group.
@@ -64,6 +65,12 @@ class Space(Versioned):
     def zeros(self) -> Array:
         """Return the start."""
         return np.zeros(_N_SHARED + self.n_columns + 2 * len(self.start))
+
+    def first(self) -> Array:
+        """Return where learning begins. From its prior, a column of years would be overlooked."""
+        variables = self.zeros()
+        variables[[_N_SHARED + f.column for f in self.groups.features if f.serial]] = -_SERIAL
+        return variables
 
     def with_turn(self, variables: Array) -> Array:
         """Return the variables of the same kernel, with those of a turn."""

@@ -67,7 +67,7 @@ class Learner(Versioned):
         whole = len(events) <= self._affordable(SAMPLE)
         sample = events if whole else events[: self._affordable(_BATCH)]
         n_evaluations = method.n_evaluations if whole else min(method.n_evaluations, _STEPS // 4)
-        found = self.on_sample(sample, method.judge(1), self.space.zeros(), n_evaluations)
+        found = self.on_sample(sample, method.judge(1), self.space.first(), n_evaluations)
         if method.checks_noise and len(sample) > 2:
             gram = self.space.kernel(found).gram(self.rows[sample.places])
             found = self.space.louder(found, noise_factor(sample, gram, self.space.noise(found)))

@@ -156,7 +156,8 @@ def features_of(columns: list[Column], values: Array, repeated: bool = False) ->
             if np.count_nonzero(counts) > 1 and (repeated or named.max() > 1 or len(named) <= 2):
                 features.append(Feature(j, shares=counts / len(cells)))
         elif numbers := Numbers.of(cells):
-            features.append(Feature(j, numbers=numbers, serial=_is_serial(cells)))
+            serial = column.kind == "numbers" and _is_serial(cells)
+            features.append(Feature(j, numbers=numbers, serial=serial))
             times = cells[~np.isnan(cells)]
             for part, (of, days) in _CALENDAR.items() if column.kind == "dates" else ():
                 if np.ptp(times) > days * _DAY and (cycle := Numbers.of(of(times))):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ck import ConjugateGPRegressor
 from sklearn_ck.process import hyperparameters, learning
@@ -29,6 +29,13 @@ def test_a_wave_across_the_columns_is_found_by_the_turn(small_batches, monkeypat
     turned = error()
     monkeypatch.setattr(hyperparameters, "_TURNED", 5)
     assert turned < error() / 2
+
+
+def test_the_order_of_the_rows_changes_nothing_under_adam(small_batches):
+    X, order = rows(300, 5), np.random.default_rng(0).permutation(300)
+    y = np.sin(2 * (X[:, 0] - X[:, 1])) + rows(300, 1, 1)[:, 0] / 3
+    first, second = (ConjugateGPRegressor().fit(X[o], y[o]) for o in (order, order[::-1]))
+    assert_array_equal(first.predict(X), second.predict(X))
 
 
 def test_a_turn_is_carried_to_a_table_with_other_groups():
@@ -82,7 +89,7 @@ def test_the_ids_of_later_rows_do_little_harm():
     assert np.mean(harms) < 0.05  # As any other column, it costs 0.13.
 
 
-def test_an_index_of_time_still_counts_where_it_matters():
-    time = np.random.default_rng(0).permutation(150)
-    X, y = np.c_[time, rows(150, 2)], np.sin(time / 10) + rows(150, 1, 1)[:, 0] / 10
-    assert ConjugateGPRegressor().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.95
+def test_a_column_of_years_counts_where_it_matters():
+    years = 1900 + np.random.default_rng(0).permutation(100)
+    X, y = np.c_[years, rows(100, 4)], np.sin(years / 10) + rows(100, 1, 1)[:, 0] / 5
+    assert ConjugateGPRegressor().fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.8
