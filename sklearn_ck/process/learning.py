@@ -32,8 +32,8 @@ SAMPLE = 1000
 #: The events in a step of Adam, and in the sample that finds its start.
 _BATCH = 750
 
-#: Adam's steps and its rate.
-_STEPS, _RATE = 90, 0.3
+#: Adam's steps and its rate, and at most how many times a batch counts against the prior.
+_STEPS, _RATE, _COUNTED = 90, 0.3, 7
 
 #: A judge remembers so many of its batches.
 _MEMORY = 3
@@ -100,7 +100,7 @@ class Learner(Versioned):
 
     def _on_batches(self, pool: Events, method: Method, start: Array) -> Array:
         size = min(self._affordable(_BATCH), len(pool) - 1)
-        rows, counted = self.rows[pool.places], len(pool) / size
+        rows, counted = self.rows[pool.places], min(_COUNTED, len(pool) / size)
         judge, rng = method.judge(_MEMORY), np.random.default_rng(self.options.seed)
 
         def gradient(variables: Array, step: int) -> Array:
