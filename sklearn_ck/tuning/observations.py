@@ -14,7 +14,8 @@ from .._base.inputs import row_keys
 from .._base.types import Array, Matrix
 
 #: A weight is typical if this many observations of its class reach it, or else half of them do.
-#: Weights count up to this factor away from it.
+#: Weights count up to this factor above it, and its square below: single rows among many repeated
+#: ones are no extreme, and lifting them costs amazon's log loss 5%.
 _TYPICAL, _TEMPER = 30, 10
 
 #: An observation fades out under this share of the geometric mean of its class's heaviest. So the
@@ -96,7 +97,7 @@ class Observations:
 def temper(weights: Array, classes: Array) -> tuple[Array, Array]:
     """Return the weights held near their class's typical one, and each one's presence."""
     presence, typical = _presence_and_typical(weights, classes)
-    return np.clip(weights, typical / _TEMPER, typical * _TEMPER), presence
+    return np.clip(weights, typical / _TEMPER**2, typical * _TEMPER), presence
 
 
 def repeats(places: Array, kinds: Array, classes: Array, counts: Array) -> tuple[Array, Array]:

@@ -1,9 +1,11 @@
 """Data on which a rule of the tuner pays: each test fails without its rule."""
 
 import numpy as np
+from numpy.testing import assert_array_equal
 from sklearn.metrics import log_loss
 
 from sklearn_ck import ConjugateRidge, ConjugateRidgeClassifier
+from sklearn_ck.tuning.observations import temper
 
 from ..helpers import rows
 
@@ -59,3 +61,8 @@ def test_a_dozen_rows_beat_a_coin():
         (X := rows(412, 3, s), X[:, 0] + 0.7 * rows(412, 1, 99 + s)[:, 0] > 0) for s in range(20)
     ]
     assert np.mean([loss_on_the_rest(X, y, np.arange(12)) for X, y in tables]) < 0.65
+
+
+def test_single_rows_beside_often_repeated_ones_keep_their_weight():
+    counts = np.r_[np.full(40, 70.0), np.ones(500)]
+    assert_array_equal(temper(counts, np.zeros(540, int))[0], counts)
