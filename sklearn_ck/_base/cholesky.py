@@ -35,11 +35,23 @@ def inverse_and_log_det(matrix: Array) -> tuple[Array, float]:
     """Return both for a positive definite `matrix`, which is overwritten."""
     factor, _ = cholesky(matrix, 0.0)
     log_det = 2 * float(np.log(factor.diagonal()).sum())
-    inverse, _ = linalg.get_lapack_funcs("potri", dtype=factor.dtype)(
-        factor, lower=True, overwrite_c=True
-    )
+    lauum = linalg.get_lapack_funcs("lauum", dtype=factor.dtype)
+    inverse, _ = lauum(invert_lower(factor), lower=True, overwrite_c=True)
     _mirror(inverse.T)
     return inverse, log_det
+
+
+def invert_lower(factor: Array) -> Array:
+    """Invert the lower triangle in place. By halves, that is up to twice as fast as LAPACK."""
+    h = len(factor) // 2
+    if h < 32:
+        factor[:] = linalg.get_lapack_funcs("trtri", dtype=factor.dtype)(factor, lower=True)[0]
+        return factor
+    first, last = invert_lower(factor[:h, :h]), invert_lower(factor[h:, h:])
+    trmm = linalg.get_blas_funcs("trmm", dtype=factor.dtype)
+    corner = trmm(1.0, first, factor[h:, :h], side=1, lower=1)
+    factor[h:, :h] = trmm(-1.0, last, corner, lower=1, overwrite_b=1)
+    return factor
 
 
 def restore(factor: Array, diagonal: Array) -> None:
