@@ -52,6 +52,8 @@ class Method(NamedTuple):
     neighbours: bool
     #: Whether leave-one-out errors may raise the noise that L-BFGS found.
     checks_noise: bool = False
+    #: Adam's judge, if it has its own.
+    batch_judge: Judge | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ class Learner(Versioned):
     def _on_batches(self, pool: Events, method: Method, start: Array) -> Array:
         size = min(self._affordable(_BATCH), len(pool) - 1)
         rows, counted = self.rows[pool.places], min(_COUNTED, len(pool) / size)
-        judge, rng = method.judge(_MEMORY), np.random.default_rng(self.options.seed)
+        judge = method.batch_judge or method.judge(_MEMORY)
+        rng = np.random.default_rng(self.options.seed)
 
         def gradient(variables: Array, step: int) -> Array:
             if method.neighbours:  # The events are shuffled, and every class comes early.
