@@ -26,7 +26,7 @@ from ..table.schema import Feature
 _LINES = "line", "flag", "frequency"
 
 #: A category with more levels has a line of their frequencies: rare levels tend to be alike.
-_MANY_LEVELS = 20
+MANY_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Groups(Versioned):
     def __init__(self, features: list[Feature]) -> None:
         self.features = features
         named = [(f, g) for f in features for g in (f.numbers.groups if f.numbers else ["levels"])]
-        many = [f for f in features if f.shares is not None and len(f.shares) > _MANY_LEVELS]
+        many = [f for f in features if f.shares is not None and len(f.shares) > MANY_LEVELS]
         named += [(f, "frequency") for f in many]
         self._lines = [(f, group) for group in _LINES for f, g in named if g == group]
         self._marks = [(f, group) for f, group in named if group in ("steps", "levels")]
@@ -78,6 +78,10 @@ class Groups(Versioned):
     def n_lines(self) -> int:
         """How many of the groups are lines."""
         return len(self._lines)
+
+    def owners(self, n_columns: int) -> Array:
+        """Return each group's share in each input column."""
+        return 1.0 * (self.columns[:, None] == np.arange(n_columns))
 
     def rows(self, values: Array) -> Rows:
         """Encode a table's values."""
