@@ -1,9 +1,7 @@
 """The fit to classes.
 
-One process fits the coded classes by squared error, with a kernel judged by its leave-one-out log
-loss. For two classes a second has the logistic likelihood. The first is better where classes are
-crisp, and the second where they overlap, so their logits are blended as held-out events support.
-For more classes, each logit takes a little from the others.
+A process fits the coded classes by squared error, with a kernel judged by its leave-one-out log
+loss. Its outputs are calibrated, and each logit then takes a little from the others.
 """
 
 from __future__ import annotations
@@ -13,7 +11,6 @@ from functools import partial
 from typing import cast
 
 import numpy as np
-from scipy.special import softmax
 
 from .._base.types import Array
 from ..losses import Loss, make_loss
@@ -21,14 +18,11 @@ from ..tuning.calibration import Calibration, calibrate, mix_classes
 from .fitting import Process, Task
 from .judges import log_loss_judge
 from .learning import Method
-from .likelihoods import Gaussian, Logistic
+from .likelihoods import Gaussian
 from .model import Model
 from .posterior import Posterior
 
-_EVALUATIONS = 15
-
-#: The blend's likelihood has this power. If both fits are good, a few events decide between them.
-_TEMPERED = 0.25
+EVALUATIONS = 15
 
 
 @dataclass(frozen=True)
@@ -41,72 +35,46 @@ class ClassModel(Model):
 def fit_classes(task: Task) -> ClassModel:
     """Return the model whose outputs are calibrated logits."""
     targets, masses = task.events.targets[task.judged], task.events.masses[task.judged]
-    loss, n_draws, calibrated = _loss(task), len(targets), partial(_calibrated, task)
-    method = Method(lambda _: log_loss_judge(loss), _EVALUATIONS, neighbours=True)
-    variables, crisp = task.cross_fit(method, partial(task.solve, likelihood=Gaussian()))
-    sharpness, intercepts, _ = _own_calibration(task, crisp)
-    logits = sharpness * crisp.outputs + intercepts
-    if targets.shape[1] > 1:
-        mixing, shift = mix_classes(loss, logits[task.judged], targets, masses)
-        intercept = (sharpness * crisp.mean + intercepts) @ mixing + shift
-        posterior = _mixed(crisp.posterior, mixing)
-        return ClassModel(task, [variables], [posterior], [sharpness], intercept, mixing)
-
-    method = task.by_evidence(Logistic(), _EVALUATIONS, neighbours=False)
-    second, soft = task.cross_fit(method, partial(_solve_soft, task, logits))
-    softness = _own_calibration(task, soft).sharpness
-    outputs = np.dstack([crisp.outputs, soft.outputs])
-
-    def blend(share: float) -> Array:
-        """The two weights sum to 1, so that the calibration's prior keeps its meaning."""
-        weights = np.array([(1 - share) * sharpness, share * softness])
-        return weights / weights.sum()
-
-    shares = np.linspace(0, 1, 9)  # Their mean under the posterior, from a uniform prior.
-    losses = np.array([calibrated(outputs @ blend(share)).loss for share in shares])
-    weights = blend(shares @ softmax(-_TEMPERED * losses))
-    both, intercepts, _ = calibrated(outputs @ weights).hedged(n_draws)
-    factors, posteriors = both * weights, [crisp.posterior, soft.posterior]
-    intercept = factors @ [crisp.mean, soft.mean] + intercepts
-    return ClassModel(task, [variables, second], posteriors, list(factors), intercept, np.eye(1))
+    variables, fit = fit_crisp(task)
+    sharpness, intercepts, _ = own_calibration(task, with_lone_classes(task, fit))
+    logits = sharpness * fit.outputs[task.judged] + intercepts
+    mixing, shift = mix_classes(_loss(task), logits, targets, masses)
+    intercept = (sharpness * fit.mean + intercepts) @ mixing + shift
+    posterior = _mixed(fit.posterior, mixing)
+    return ClassModel(task, [variables], [posterior], [sharpness], intercept, mixing)
 
 
 def refit_classes(task: Task, last: Model) -> ClassModel:
-    """Condition the last fit's kernels on new events, and keep its calibration.
+    """Condition the last fit's kernel on new events, and keep its calibration.
 
-    Those kernels have seen the events, which therefore cannot calibrate them.
+    That kernel has seen the events, which therefore cannot calibrate it.
     """
-    variables, likelihoods = last.carried(task), (Gaussian(), Logistic())
-    fits = [task.solve(variables[0], Gaussian(), leave_out=len(variables) > 1)]
-    if len(variables) > 1:
-        if (fits[0].posterior.atlas is None) != (last.posteriors[0].atlas is None):
-            return fit_classes(task)  # One Newton step's outputs are not on the mode's scale.
-        sharpness, intercepts, _ = _own_calibration(task, fits[0])
-        fits.append(_solve_soft(task, sharpness * fits[0].outputs + intercepts, variables[1]))
-    before = [last.task.mean(likelihood) for likelihood in likelihoods[: len(fits)]]
-    moves = (f * (fit.mean - mean) for f, fit, mean in zip(last.factors, fits, before, strict=True))
-    mixing = cast(ClassModel, last).mixing
-    posteriors = [_mixed(fit.posterior, mixing) for fit in fits]
-    intercept = last.intercept + sum(moves) @ mixing
-    return ClassModel(task, variables, posteriors, last.factors, intercept, mixing)
+    variables, mixing = last.carried(task), cast(ClassModel, last).mixing
+    fit = task.solve(variables, Gaussian())
+    intercept = last.intercept + last.factors[0] * (fit.mean - last.task.mean(Gaussian())) @ mixing
+    posterior = _mixed(fit.posterior, mixing)
+    return ClassModel(task, [variables], [posterior], last.factors, intercept, mixing)
 
 
-def _solve_soft(task: Task, logits: Array, variables: Array, leave_out: bool = False) -> Process:
-    """Solve under the logistic likelihood, from the other process's held-out `logits`."""
-    return task.solve(variables, Logistic(), logits[:, 0].clip(-5, 5), leave_out)
+def fit_crisp(task: Task) -> tuple[Array, Process]:
+    """Return the variables and the fit under squared error, with held-out outputs."""
+    method = Method(lambda _: log_loss_judge(_loss(task)), EVALUATIONS, neighbours=True)
+    return task.cross_fit(method, partial(task.solve, likelihood=Gaussian()))
 
 
-def _loss(task: Task) -> Loss:
-    return make_loss("log_loss", task.events.targets.shape[1] > 1)
-
-
-def _calibrated(task: Task, outputs: Array) -> Calibration:
+def calibrated(task: Task, outputs: Array) -> Calibration:
+    """Calibrate the events' held-out `outputs`."""
     judged, events = task.judged, task.events
     return calibrate(_loss(task), outputs[judged], events.targets[judged], events.masses[judged])
 
 
-def _own_calibration(task: Task, process: Process) -> Calibration:
-    return _calibrated(task, _with_lone_classes(task, process)).hedged(task.judged.sum())
+def own_calibration(task: Task, outputs: Array) -> Calibration:
+    """Return the calibration to predict with."""
+    return calibrated(task, outputs).hedged(task.judged.sum())
+
+
+def _loss(task: Task) -> Loss:
+    return make_loss("log_loss", task.events.targets.shape[1] > 1)
 
 
 def _mixed(posterior: Posterior, mixing: Array) -> Posterior:
@@ -114,7 +82,7 @@ def _mixed(posterior: Posterior, mixing: Array) -> Posterior:
     return replace(posterior, coef=coef, landmark_coef=landmark_coef)
 
 
-def _with_lone_classes(task: Task, process: Process) -> Array:
+def with_lone_classes(task: Task, process: Process) -> Array:
     """Put a class's only event back in its output: a fit without the class is sure to miss it."""
     _, classes, sizes = np.unique(
         task.events.targets @ np.arange(1, process.mean.size + 1),

@@ -17,6 +17,7 @@ from ..skeleton.activation import Activation
 from ..table.reading import read, tag_as_table
 from .classes import fit_classes, refit_classes
 from .estimator import ProcessEstimator
+from .two_classes import fit_two_classes, refit_two_classes
 
 
 class ConjugateGPClassifier(ProbabilityClassifier, ProcessEstimator):
@@ -133,7 +134,10 @@ class ConjugateGPClassifier(ProbabilityClassifier, ProcessEstimator):
             LabelCode.of(labels[weights > 0])  # Two classes must be left.
             targets, classes = code.encode(indices), code.classes.tolist()
             task, _, last = self._training(cells, indices, targets, weights, classes)
-            self._model = refit_classes(task, last) if last else fit_classes(task)
+            if code.multiclass:
+                self._model = refit_classes(task, last) if last else fit_classes(task)
+            else:
+                self._model = refit_two_classes(task, last) if last else fit_two_classes(task)
             self._keep_code(code)
         return self
 

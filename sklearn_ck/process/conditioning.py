@@ -85,7 +85,6 @@ class Conditioner:
     def __init__(self, solver: Solver, places: Array, layout: Layout) -> None:
         self._solver, self._layout = solver, layout
         self._positions = np.argsort(layout[4])[places]
-        self.has_blocks = layout[2] is not None
 
     def solve(
         self, precisions: Array, targets: Array, leave_out: bool = False

@@ -88,8 +88,8 @@ class Task(Versioned):
     ) -> Process:
         """Condition on all events. Only a Gaussian likelihood takes several outputs.
 
-        Newton's method starts from a `guess` at the outputs. With several blocks its first step is
-        its last: the others would each take as long, and on average they predict no better.
+        Newton's method starts from a `guess` at the outputs. With many events its first step is its
+        last: the others would each take as long, and on average they predict no better.
         """
         learner, events, mean = self.learner, self.events, self.mean(likelihood)
         kernel, noise = learner.space.kernel(variables), learner.space.noise(variables)
@@ -97,7 +97,7 @@ class Task(Versioned):
         with conditioning(
             kernel, learner.rows, events.places, learner.options, noise
         ) as conditioner:
-            if guess is not None and conditioner.has_blocks:
+            if guess is not None and len(self.folds) == 1:
                 curvatures, working = likelihood.linearised(guess, y[:, 0])
                 precisions, targets = precisions * curvatures, working - mean
             elif not isinstance(likelihood, Gaussian):

@@ -12,6 +12,7 @@ from .._base.threads import one_blas_thread
 from .._base.types import Array
 from .explanations import attributions
 from .fitting import Task
+from .hyperparameters import Space
 from .posterior import Posterior
 from .rows import Rows
 
@@ -52,9 +53,9 @@ class Model(Versioned):
         sizes = variances if variances.any() else np.ones_like(variances)
         return sizes / sizes.sum()
 
-    def carried(self, task: Task) -> list[Array]:
-        """Return the variables for another task on the same columns."""
-        return [task.learner.space.carried(self.task.learner.space, v) for v in self.variables]
+    def carried(self, task: Task) -> Array:
+        """Return the first posterior's variables for another task on the same columns."""
+        return task.learner.space.carried(self.task.learner.space, self.variables[0])
 
     @cached_property
     def _reference(self) -> tuple[Array, Array, Array]:
@@ -71,13 +72,15 @@ class Model(Versioned):
         return means, weights @ np.square(shares - means).sum(axis=1), origin
 
     def _attributions(self, X: Rows) -> Array:
-        space = self.task.learner.space
+        parts, space = zip(self.factors, self.posteriors, strict=True), self.task.learner.space
+        return np.sum([factor * self._by_column(p, space, X) for factor, p in parts], axis=0)
+
+    def _by_column(self, posterior: Posterior, space: Space, X: Rows) -> Array:
         result = np.zeros((len(X), len(self.intercept), len(space.groups.keys)))
-        for factor, posterior in zip(self.factors, self.posteriors, strict=True):
-            for members, shares, centres, coef in posterior.expansions(X):
-                by_group = attributions(posterior.kernel, X[members], centres, coef)
-                result[members] += factor * shares[:, None, None] * by_group
-        return result @ (space.groups.columns[:, None] == np.arange(space.n_columns))
+        for members, shares, centres, coef in posterior.expansions(X):
+            by_group = attributions(posterior.kernel, X[members], centres, coef)
+            result[members] += shares[:, None, None] * by_group
+        return result @ space.groups.owners(space.n_columns)
 
 
 def _completed(shares: Array, totals: Array) -> Array:

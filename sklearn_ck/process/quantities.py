@@ -49,7 +49,7 @@ class Quantity(Versioned):
         if isinstance(likelihood, Counts):
             likelihood = last.likelihood if last else likelihood.suited_to(task)
         learner, events, method = task.learner, task.events, _method(task, likelihood)
-        variables = last.model.carried(task)[0] if last else learner.learn(events, method)
+        variables = last.model.carried(task) if last else learner.learn(events, method)
         if last and len(events) <= SAMPLE:
             variables = learner.on_sample(events, method.judge(1), variables, _FROM_LAST)
         process = task.solve(variables, likelihood)

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn_ck import ConjugateGPClassifier
 from sklearn_ck._base.parallel import Workers
 from sklearn_ck.kernel.loops import numpy_loops
-from sklearn_ck.process import kernel, solver
+from sklearn_ck.process import fitting, kernel, solver
 from sklearn_ck.process.likelihoods import Gaussian
 
 from ..helpers import outputs, peak_bytes, rows
@@ -108,13 +108,20 @@ def test_in_blocks_two_classes_take_two_solves_and_lose_little(offset, heaviest,
         logs = model.fit(X[:1600], y[:1600], weights).predict_log_proba(X[1600:])
         return -np.mean(np.sum(np.c_[1 - chances, chances][1600:] * logs, axis=1))
 
-    exact, calls, solve = loss(ConjugateGPClassifier()), [], solver.Solver.solve
+    with monkeypatch.context() as patch:  # With few events, the exact solver goes on to the mode.
+        patch.setattr(fitting, "SAMPLE", 1600)
+        exact, calls, solve = loss(ConjugateGPClassifier()), [], solver.Solver.solve
     monkeypatch.setattr(solver.Solver, "solve", lambda *a: calls.append(1) or solve(*a))
     model = ConjugateGPClassifier(solver="local", memory_budget=8, warm_start=True)
     cold, warm = loss(model), loss(model)
     assert len(calls) == 2 + 2 and cold < 1.03 * exact
     assert warm == pytest.approx(cold, rel=1e-3)
-    assert loss(model.set_params(solver="exact", memory_budget=2048)) == pytest.approx(exact)
+
+
+def test_a_warm_start_from_the_mode_to_one_newton_step_calibrates_anew(unlearned):
+    model, X, y = problem("two", 1530, warm_start=True)
+    warm = model.fit(X[:1490], y[:1490]).fit(X, y).decision_function(X)
+    assert_allclose(warm, ConjugateGPClassifier().fit(X, y).decision_function(X))
 
 
 def test_many_rows_get_the_compiled_loops_however_few_fall_in_a_block(monkeypatch):
