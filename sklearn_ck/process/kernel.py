@@ -70,6 +70,11 @@ class Prepared(NamedTuple):
             radii[rows],
         )
 
+    def as_columns(self) -> Prepared:
+        """Return only what K(·, these rows) needs."""
+        none = np.zeros(0)
+        return self._replace(weighted=none, centres=none, squares=none)
+
 
 @dataclass(frozen=True)
 class TableKernel(Versioned):
@@ -99,15 +104,17 @@ class TableKernel(Versioned):
         run_in_threads(fill, cut_into_tiles(len(X), len(y.radii), TILE, Y is None))
         return result
 
-    def matmul(self, X: Rows, y: Prepared, coef: Array, n_rows: int) -> Array:
-        """Return K(X, y)·coef, without holding K. It is part of a job on `n_rows`."""
-        x, result = self.prepare(X), np.empty((len(X), coef.shape[1]))
-        loops, table = self.loops(X, max(n_rows, _AGAIN) * len(coef)), self.table("network")
+    def matmul(self, X: Rows, terms: list[tuple[Prepared, Array]], n_rows: int) -> Array:
+        """Return Σ K(X, y)·coef over the `terms`, without holding K. The job has `n_rows`."""
+        x, result = self.prepare(X), np.zeros((len(X), terms[0][1].shape[1]))
+        width = max(len(coef) for _, coef in terms)
+        loops, table = self.loops(X, max(n_rows, _AGAIN) * width), self.table("network")
 
         def fill(rows: slice) -> None:
-            result[rows] = self.between(x.part(rows), y, table, loops) @ coef
+            for y, coef in terms:
+                result[rows] += self.between(x.part(rows), y, table, loops) @ coef
 
-        run_in_threads(fill, list(slices(len(X), TILE // len(coef))))
+        run_in_threads(fill, list(slices(len(X), TILE // width)))
         return result
 
     def inner(self, X: Rows, Y: Rows) -> Array:

@@ -43,13 +43,15 @@ class Posterior(Versioned):
     def expansions(self, X: Rows) -> Iterator[tuple[Array, Array, Prepared, Array]]:
         """Yield some rows' indices and shares, and the centres and coefficients of their mean."""
         for b, members, shares in self._members(X):
-            yield members, shares, *(self._expansion(b) if self.atlas else self._only_expansion)
+            part = slice(*self.bounds[b : b + 2])
+            centres = self.kernel.prepare(Rows.stack(self.rows[self.order[part]], self.landmarks))
+            yield members, shares, centres, np.vstack([self.coef[part], self.landmark_coef[b]])
 
     def mean(self, X: Rows) -> Array:
         """Return a column for each output."""
         result = np.zeros((len(X), self.coef.shape[1]))
-        for members, shares, centres, coef in self.expansions(X):
-            means = self.kernel.matmul(X[members], centres, coef, len(X))
+        for b, members, shares in self._members(X):
+            means = self.kernel.matmul(X[members], self._terms(b), len(X))
             result[members] += shares[:, None] * means
         return result
 
@@ -77,17 +79,21 @@ class Posterior(Versioned):
             result[np.ix_(members, members)] += roots[:, None] * left * roots
         return result + shared.T @ shared
 
-    def _expansion(self, b: int) -> tuple[Prepared, Array]:
-        part = slice(*self.bounds[b : b + 2])
-        centres = Rows.stack(self.rows[self.order[part]], self.landmarks)
-        return self.kernel.prepare(centres), np.vstack([self.coef[part], self.landmark_coef[b]])
+    def _terms(self, b: int) -> list[tuple[Prepared, Array]]:
+        """Return a block's expansion. Preparing it costs as much as 50 rows do, so it is kept."""
+        part, kept = slice(*self.bounds[b : b + 2]), self._prepared
+        if b not in kept:
+            kept[b] = self.kernel.prepare(self.rows[self.order[part]]).as_columns()
+        own = kept[b], self.coef[part]
+        return [own, (kept[None], self.landmark_coef[b])] if self.atlas else [own]
 
     @cached_property
-    def _only_expansion(self) -> tuple[Prepared, Array]:
-        return self._expansion(0)
+    def _prepared(self) -> dict[int | None, Prepared]:
+        """The landmarks, and the blocks that predictions have needed."""
+        return {None: self.kernel.prepare(self.landmarks)}
 
     def __getstate__(self) -> State:
-        return {key: v for key, v in super().__getstate__().items() if key != "_only_expansion"}
+        return {key: v for key, v in super().__getstate__().items() if key != "_prepared"}
 
     def _halves(self, X: Rows, size: int = 0) -> Iterator[tuple[Array, Array, Array, Array, Array]]:
         """Yield some rows' indices and shares, v, t and M^(−1/2)·g."""

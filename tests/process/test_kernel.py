@@ -68,7 +68,7 @@ def test_the_kernel_is_the_public_ones_on_explicit_features(depth, activation, t
     assert_allclose(kernel.gram(encoded[50:], encoded[:50]), expected[50:, :50], atol=1e-9)
     assert_allclose(kernel.gram_and_pullback(encoded)[0], expected, atol=1e-9)
     assert_allclose(kernel.diag(encoded), expected.diagonal(), atol=1e-9)
-    product = kernel.matmul(encoded, kernel.prepare(encoded), coef, len(encoded))
+    product = kernel.matmul(encoded, [(kernel.prepare(encoded).as_columns(), coef)], len(encoded))
     assert_allclose(product, expected @ coef, atol=1e-8)
 
 
