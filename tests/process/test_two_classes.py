@@ -50,7 +50,8 @@ def visits(n, seed):
     rng = np.random.default_rng(seed)
     guests, strays = rng.integers(60, size=n), rng.random(n) < 0.15
     shops = np.where(strays, rng.integers(60, size=n), (7 * guests + rng.integers(2, size=n)) % 60)
-    X = pd.DataFrame({"guest": guests, "shop": shops}).astype("category")
+    X = pd.DataFrame({"guest": guests, "shop": shops, "day": rng.integers(12, size=n)})
+    X = X.astype("category")
     return X.assign(amount=rng.lognormal(size=n)), strays
 
 
@@ -58,7 +59,9 @@ def test_an_unusual_pair_of_usual_levels_is_noticed_and_explained(monkeypatch):
     (X, y), (X_new, y_new) = visits(500, 0), visits(1000, 1)
     model = ConjugateGPClassifier().fit(X, y)
     paired = roc_auc_score(y_new, model.decision_function(X_new))
-    assert_allclose(model.feature_importances_, [0.5, 0.5, 0], atol=0.1)
+    assert_allclose(model.feature_importances_, [0.5, 0.5, 0, 0], atol=0.1)
+    rounded = X.astype({"amount": np.float32})
+    assert_allclose(model.predict_proba(rounded), model.predict_proba(X), atol=1e-5)
     monkeypatch.setattr(rereading, "_PAIRED", 0)
     assert paired > 0.95 > 0.9 > roc_auc_score(y_new, model.fit(X, y).decision_function(X_new))
 
@@ -72,11 +75,13 @@ def test_company_is_the_count_of_the_other_rows_with_a_pair():
     assert_array_equal(rereading.Company(seen, pairs).counts(both), expected)
 
 
-def test_a_skewed_column_is_reread_as_its_normal_scores(unlearned):
-    X = np.exp(rows(400, 2) * [2, 0.1])
+def test_a_skewed_column_is_reread_as_its_normal_scores_and_a_normal_one_stays(unlearned):
+    X = np.exp(rows(400, 2) * [2, 0.001])
     fitted = ConjugateGPClassifier().fit(X, X[:, 0] > 1)._model
     expected = norm.ppf((rankdata(X, axis=0) - 0.5) / 400)
-    assert np.abs(fitted.rereading.rows(X).lines - expected).mean(axis=0).max() < 0.05
+    lines, plain = fitted.rereading.rows(X).lines, fitted.encode(X).lines
+    assert np.abs(lines - expected)[:, 0].mean() < 0.05 < np.abs(plain - expected)[:, 0].mean() / 5
+    assert np.abs(lines - plain)[:, 1].mean() < np.abs(expected - plain)[:, 1].mean() / 2
 
 
 def test_the_link_rises_everywhere_and_is_half_a_logit_in_the_middle():
