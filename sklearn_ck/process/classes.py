@@ -15,6 +15,7 @@ import numpy as np
 from .._base.types import Array
 from ..losses import Loss, make_loss
 from ..tuning.calibration import Calibration, calibrate, mix_classes
+from ..tuning.sample import N_FOLDS
 from .fitting import Process, Task
 from .judges import log_loss_judge
 from .learning import Method
@@ -34,11 +35,9 @@ class ClassModel(Model):
 
 def fit_classes(task: Task) -> ClassModel:
     """Return the model whose outputs are calibrated logits."""
-    targets, masses = task.events.targets[task.judged], task.events.masses[task.judged]
     variables, fit = fit_crisp(task)
     sharpness, intercepts, _ = own_calibration(task, with_lone_classes(task, fit))
-    logits = sharpness * fit.outputs[task.judged] + intercepts
-    mixing, shift = mix_classes(_loss(task), logits, targets, masses)
+    mixing, shift = mix_classes(_loss(task), *_judged(task, sharpness * fit.outputs + intercepts))
     intercept = (sharpness * fit.mean + intercepts) @ mixing + shift
     posterior = _mixed(fit.posterior, mixing)
     return ClassModel(task, [variables], [posterior], [sharpness], intercept, mixing)
@@ -64,13 +63,28 @@ def fit_crisp(task: Task) -> tuple[Array, Process]:
 
 def calibrated(task: Task, outputs: Array) -> Calibration:
     """Calibrate the events' held-out `outputs`."""
-    judged, events = task.judged, task.events
-    return calibrate(_loss(task), outputs[judged], events.targets[judged], events.masses[judged])
+    return calibrate(_loss(task), *_judged(task, outputs))
 
 
 def own_calibration(task: Task, outputs: Array) -> Calibration:
     """Return the calibration to predict with."""
     return calibrated(task, outputs).hedged(task.judged.sum())
+
+
+def _judged(task: Task, outputs: Array) -> tuple[Array, Array, Array]:
+    """Return the outputs, targets and masses of the held-out events, with every class among them.
+
+    A class too rare to be in the held-out fold joins with that fold's share of its mass.
+    """
+    events, classes = task.events, _classes(task)
+    absent = ~np.isin(classes, classes[task.judged])
+    chosen, masses = task.judged | absent, events.masses / np.where(absent, N_FOLDS, 1)
+    return outputs[chosen], events.targets[chosen], masses[chosen]
+
+
+def _classes(task: Task) -> Array:
+    targets = task.events.targets
+    return np.unique(targets @ np.arange(1, targets.shape[1] + 1), return_inverse=True)[1]
 
 
 def _loss(task: Task) -> Loss:
@@ -84,12 +98,8 @@ def _mixed(posterior: Posterior, mixing: Array) -> Posterior:
 
 def with_lone_classes(task: Task, process: Process) -> Array:
     """Put a class's only event back in its output: a fit without the class is sure to miss it."""
-    _, classes, sizes = np.unique(
-        task.events.targets @ np.arange(1, process.mean.size + 1),
-        return_inverse=True,
-        return_counts=True,
-    )
-    lone = np.flatnonzero(sizes[classes] == 1)
+    classes = _classes(task)
+    lone = np.flatnonzero(np.bincount(classes)[classes] == 1)
     if len(lone):
         X = task.learner.rows[task.events.places[lone]]
         process.outputs[lone] = process.mean + process.posterior.mean(X)

@@ -64,9 +64,14 @@ class Task(Versioned):
         return cls(Learner(space, rows, options), events)
 
     @property
+    def is_large(self) -> bool:
+        """Whether the events outside a fold are more than one sample."""
+        return bool(np.sum(self.events.folds != 0) > SAMPLE)
+
+    @property
     def folds(self) -> range:
         """Those that are held out in turn."""
-        return range(N_FOLDS if np.sum(self.events.folds != 0) <= SAMPLE else 1)
+        return range(1 if self.is_large else N_FOLDS)
 
     @property
     def judged(self) -> Array:
@@ -97,7 +102,7 @@ class Task(Versioned):
         with conditioning(
             kernel, learner.rows, events.places, learner.options, noise
         ) as conditioner:
-            if guess is not None and len(self.folds) == 1:
+            if guess is not None and self.is_large:
                 curvatures, working = likelihood.linearised(guess, y[:, 0])
                 precisions, targets = precisions * curvatures, working - mean
             elif not isinstance(likelihood, Gaussian):

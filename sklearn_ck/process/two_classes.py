@@ -90,7 +90,7 @@ def fit_two_classes(task: Task) -> TwoClassModel:
 
 def refit_two_classes(task: Task, last: Model) -> TwoClassModel:
     """Condition the last fit's kernels on new events, and keep its calibration."""
-    if not isinstance(last, TwoClassModel) or task.folds != last.task.folds:
+    if not isinstance(last, TwoClassModel) or task.is_large != last.task.is_large:
         return fit_two_classes(task)  # One Newton step's outputs are not on the mode's scale.
     rereading, other = _reread(task)
     first, space = last.carried(task), other.learner.space

@@ -206,3 +206,8 @@ def test_an_outlier_in_y_is_not_interpolated():
     y[0] += 1000
     errors = ConjugateGPRegressor().fit(X[:300], y[:300]).predict(X[300:]) - y[300:]
     assert np.sqrt(np.mean(errors**2)) < 2 * 1000 / 300  # It moves the mean by half as much.
+
+
+def test_a_class_that_misses_the_held_out_fold_keeps_its_base_rate(unlearned):
+    model = ConjugateGPClassifier().fit(rows(1600, 4), np.arange(1600) < 2)
+    assert 1 / 3 < model.predict_proba(rows(500, 4, 1))[:, 1].mean() / (2 / 1600) < 3
