@@ -1,6 +1,6 @@
 """A second reading of the encoded rows. Two processes that read a table differently err apart.
 
-A number's line becomes the normal score of its rank, which evens out a skewed column. Each pair of
+A skewed number's line becomes the normal score of its rank, which evens it out. Each pair of
 the largest categories gets a line of how usual its two levels are together, since a rare class
 often consists of unusual combinations of usual levels.
 """
@@ -20,9 +20,9 @@ from .rows import MANY_LEVELS, Groups, Rows
 #: So many categories are paired: those with the most levels that occur again.
 _PAIRED = 4
 
-#: A line turns halfway into its scores when their squared differences sum to this over the knots.
-#: Less is mostly the chance of the ranks, which would only bend a straight boundary.
-_CHANCE = 5
+#: A line turns halfway into its scores when its squared skew sums to this over the knots. Less is
+#: mostly chance. A symmetric column gains nothing for the straight boundaries that scores bend.
+_CHANCE = 4
 
 
 class Rereading(Groups):
@@ -111,8 +111,8 @@ def _scores(numbers: Numbers) -> Array:
 
 def _kept(numbers: Numbers) -> float:
     """Return the share of the line that stays."""
-    misfit = numbers.shares @ np.square(numbers.line(numbers.knots) - _scores(numbers))
-    return _CHANCE / (_CHANCE + len(numbers.knots) * misfit)
+    skew = numbers.shares @ (numbers.line(numbers.knots) * np.square(_scores(numbers)))
+    return _CHANCE / (_CHANCE + len(numbers.knots) * skew**2)
 
 
 def _n_repeated(codes: Array) -> int:
