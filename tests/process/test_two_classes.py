@@ -103,6 +103,7 @@ def test_contributions_are_the_terms_of_an_additive_logit():
 def test_adam_learns_under_class_weights_and_in_any_row_order(class_weight, monkeypatch):
     monkeypatch.setattr(learning, "SAMPLE", 100)
     monkeypatch.setattr(learning, "_BATCH", 100)
+    monkeypatch.setattr(learning, "_STEPS", 40)
     X = rows(1400, 5)
     chances = expit(3 * X[:, 0] * X[:, 1] - 2)
     y, model = rows(1400, 1, 1)[:, 0] < norm.ppf(chances), ConjugateGPClassifier()
