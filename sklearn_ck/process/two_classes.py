@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy.special import softmax
@@ -35,9 +36,13 @@ class TwoClassModel(Model):
     """logit = intercept + factors·(the link of mean + the crisp posterior's, the soft one's)."""
 
     mean: Array
-    #: The soft process's hyperparameters, and how it reads a row.
+    #: The soft process's hyperparameters.
     second: Space
-    rereading: Rereading
+
+    @property
+    def rereading(self) -> Rereading:
+        """How the soft process reads a row."""
+        return cast(Rereading, self.second.groups)
 
     def outputs(self, X: Rows) -> Array:
         (crisp, soft), (first, second) = self.posteriors, self.factors
@@ -60,7 +65,7 @@ def fit_two_classes(task: Task) -> TwoClassModel:
     """Return the model whose output is the calibrated logit."""
     first, crisp = fit_crisp(task)
     sharpness, logits = _crisp_logits(task, crisp)
-    rereading, other = _reread(task)
+    other = _reread(task)
     guesses = np.zeros(len(task.learner.rows))
     guesses[task.events.places] = logits
     method = other.by_evidence(Logistic(), EVALUATIONS, neighbours=False)
@@ -83,16 +88,14 @@ def fit_two_classes(task: Task) -> TwoClassModel:
     factors, posteriors = list(both * weights), [crisp.posterior, soft.posterior]
     intercept = factors[1] * soft.mean + intercepts
     space = other.learner.space
-    return TwoClassModel(
-        task, [first, second], posteriors, factors, intercept, crisp.mean, space, rereading
-    )
+    return TwoClassModel(task, [first, second], posteriors, factors, intercept, crisp.mean, space)
 
 
 def refit_two_classes(task: Task, last: Model) -> TwoClassModel:
     """Condition the last fit's kernels on new events, and keep its calibration."""
     if not isinstance(last, TwoClassModel) or task.is_large != last.task.is_large:
         return fit_two_classes(task)  # One Newton step's outputs are not on the mode's scale.
-    rereading, other = _reread(task)
+    other = _reread(task)
     first, space = last.carried(task), other.learner.space
     second = space.carried(last.second, last.variables[1])
     crisp = task.solve(first, Gaussian(), leave_out=True)
@@ -100,7 +103,7 @@ def refit_two_classes(task: Task, last: Model) -> TwoClassModel:
     intercept = last.intercept + last.factors[1] * (soft.mean - last.task.mean(Logistic()))
     posteriors = [crisp.posterior, soft.posterior]
     return TwoClassModel(
-        task, [first, second], posteriors, last.factors, intercept, crisp.mean, space, rereading
+        task, [first, second], posteriors, last.factors, intercept, crisp.mean, space
     )
 
 
@@ -116,11 +119,11 @@ def _crisp_logits(task: Task, crisp: Process) -> tuple[float, Array]:
     return sharpness, (sharpness * linked + intercepts)[:, 0].clip(-5, 5)
 
 
-def _reread(task: Task) -> tuple[Rereading, Task]:
+def _reread(task: Task) -> Task:
     learner, space = task.learner, task.learner.space
     rereading = Rereading(space.groups, learner.rows)
     rows = rereading.reread(learner.rows)
     space = Space.of(
         space.depth, space.activation, rereading, space.n_columns, rows[task.events.places[:10_000]]
     )
-    return rereading, replace(task, learner=replace(learner, space=space, rows=rows))
+    return replace(task, learner=replace(learner, space=space, rows=rows))
