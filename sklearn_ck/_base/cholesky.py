@@ -35,10 +35,15 @@ def inverse_and_log_det(matrix: Array) -> tuple[Array, float]:
     """Return both for a positive definite `matrix`, which is overwritten."""
     factor, _ = cholesky(matrix, 0.0)
     log_det = 2 * float(np.log(factor.diagonal()).sum())
-    lauum = linalg.get_lapack_funcs("lauum", dtype=factor.dtype)
-    inverse, _ = lauum(invert_lower(factor), lower=True, overwrite_c=True)
+    return inverse_from_root(invert_lower(factor)), log_det
+
+
+def inverse_from_root(root: Array) -> Array:
+    """Return (L·Lᵀ)⁻¹, given L⁻¹ in the lower triangle of `root`, which is overwritten."""
+    lauum = linalg.get_lapack_funcs("lauum", dtype=root.dtype)
+    inverse, _ = lauum(root, lower=True, overwrite_c=True)
     _mirror(inverse.T)
-    return inverse, log_det
+    return inverse
 
 
 def invert_lower(factor: Array) -> Array:

@@ -6,10 +6,9 @@ approximation looks at the mode alone, and so learns kernels that are too timid.
 """
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 from scipy.special import log_ndtr
 
-from .._base.cholesky import cholesky, invert_lower
+from .._base.cholesky import cholesky, inverse_from_root, invert_lower
 from .._base.types import Array
 from .events import Events
 from .judges import Verdict
@@ -44,9 +43,7 @@ def by_propagation(guesses: Array, batch: Events, gram: Array, noise: float) -> 
     value = noise * (white @ white - coef**2 @ (1 / diagonal))
     value += np.log(diagonal / root.diagonal() ** 2).sum()
     by_log_noise = noise * (white @ white + (diagonal - noise * coef**2) @ (1 / precisions)) - n
-    inverse = get_lapack_funcs("lauum", dtype=root.dtype)(root, lower=1, overwrite_c=1)[0]
-    by_entry = inverse + inverse.T
-    by_entry.flat[:: n + 1] /= 2
+    by_entry = inverse_from_root(root)
     by_entry -= np.outer(noise * coef, coef)
     by_entry /= 2
     return value / 2 - batch.weights @ log_masses, by_entry, by_log_noise / 2
