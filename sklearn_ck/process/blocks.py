@@ -55,10 +55,11 @@ class Atlas(Versioned):
             _has(X, self.levels) @ self.pulls,
         )
         for rows, distances in _distances(points, self.centres, pulls):
-            nearest = np.argpartition(distances, k)[:, : k + 1]
-            distances = np.take_along_axis(distances, nearest, axis=1)
-            blocks[rows] = nearest[:, :k]
-            shares[rows] = (distances[:, k:] - distances[:, :k]) ** _SHARPNESS + 1e-30
+            each, least = np.arange(len(distances)), np.empty((len(distances), k))
+            for j in range(k):  # Several times as fast as a partition.
+                blocks[rows, j] = nearest = distances.argmin(axis=1)
+                least[:, j], distances[each, nearest] = distances[each, nearest], np.inf
+            shares[rows] = (distances.min(axis=1, keepdims=True) - least) ** _SHARPNESS + 1e-30
         shares /= shares.sum(axis=1, keepdims=True)
         cells = shares.ravel(), blocks.ravel(), k * np.arange(len(X) + 1)
         return sparse.csr_array(cells, shape=(len(X), len(self.centres))).tocsc()
