@@ -40,9 +40,6 @@ TILE = 2**16
 #: ρ is shrunk by this share. Θ is infinitely steep at 1, where it would magnify the rounding.
 SHRINK = 1e-6
 
-#: A model that predicts a single row is taken to do that so often.
-_AGAIN = 50
-
 
 class Prepared(NamedTuple):
     """Rows with the weights applied. In each first axis, w comes before v."""
@@ -102,19 +99,6 @@ class TableKernel(Versioned):
             )
 
         run_in_threads(fill, cut_into_tiles(len(X), len(y.radii), TILE, Y is None))
-        return result
-
-    def matmul(self, X: Rows, terms: list[tuple[Prepared, Array]], n_rows: int) -> Array:
-        """Return Σ K(X, y)·coef over the `terms`, without holding K. The job has `n_rows`."""
-        x, result = self.prepare(X), np.zeros((len(X), terms[0][1].shape[1]))
-        width = max(len(coef) for _, coef in terms)
-        loops, table = self.loops(X, max(n_rows, _AGAIN) * width), self.table("network")
-
-        def fill(rows: slice) -> None:
-            for y, coef in terms:
-                result[rows] += self.between(x.part(rows), y, table, loops) @ coef
-
-        run_in_threads(fill, list(slices(len(X), TILE // width)))
         return result
 
     def inner(self, X: Rows, Y: Rows) -> Array:

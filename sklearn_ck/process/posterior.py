@@ -9,18 +9,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from .._base.memory import require_gram_result, slices
 from .._base.state import State, Versioned
+from .._base.threads import run_in_threads
 from .._base.types import Array
 from .blocks import Atlas
-from .kernel import Prepared, TableKernel
+from .kernel import TILE, Prepared, TableKernel
 from .rows import Rows
 from .solver import Block, Landmarks
+
+#: A model that predicts a single row is taken to do that so often.
+_AGAIN = 50
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,29 @@ class Posterior(Versioned):
     def expansions(self, X: Rows) -> Iterator[tuple[Array, Array, Prepared, Array]]:
         """Yield some rows' indices and shares, and the centres and coefficients of their mean."""
         for b, members, shares in self._members(X):
-            part = slice(*self.bounds[b : b + 2])
+            part = self._part(b)
             centres = self.kernel.prepare(Rows.stack(self.rows[self.order[part]], self.landmarks))
             yield members, shares, centres, np.vstack([self.coef[part], self.landmark_coef[b]])
 
     def mean(self, X: Rows) -> Array:
         """Return a column for each output."""
+        kernel, width = self.kernel, int(np.diff(self.bounds).max())
+        loops = kernel.loops(X, max(len(X), _AGAIN) * width)
+        between = partial(kernel.between, table=kernel.table("network"), loops=loops)
+        blocks, members, shares = self._pairs(X)
+        means = np.empty((len(members), self.coef.shape[1]))
+
+        def fill(job: slice) -> None:
+            """A job spans blocks, so that the landmarks fill a tile however few rows each has."""
+            x = kernel.prepare(X[members[job]])
+            shared = between(x, self._columns(None)) if self.atlas else x.plain[:, :0]
+            for b, rows in _runs(blocks[job]):
+                own = between(x.part(rows), self._columns(b)) @ self.coef[self._part(b)]
+                means[job][rows] = own + shared[rows] @ self.landmark_coef[b]
+
+        run_in_threads(fill, list(slices(len(members), 2 * TILE // width)))
         result = np.zeros((len(X), self.coef.shape[1]))
-        for b, members, shares in self._members(X):
-            means = self.kernel.matmul(X[members], self._terms(b), len(X))
-            result[members] += shares[:, None] * means
+        np.add.at(result, members, shares[:, None] * means)
         return result
 
     def variance(self, X: Rows) -> Array:
@@ -79,18 +97,19 @@ class Posterior(Versioned):
             result[np.ix_(members, members)] += roots[:, None] * left * roots
         return result + shared.T @ shared
 
-    def _terms(self, b: int) -> list[tuple[Prepared, Array]]:
-        """Return a block's expansion. Preparing it costs as much as 50 rows do, so it is kept."""
-        part, kept = slice(*self.bounds[b : b + 2]), self._prepared
-        if b not in kept:
-            kept[b] = self.kernel.prepare(self.rows[self.order[part]]).as_columns()
-        own = kept[b], self.coef[part]
-        return [own, (kept[None], self.landmark_coef[b])] if self.atlas else [own]
+    def _part(self, b: int) -> slice:
+        return slice(*self.bounds[b : b + 2])
+
+    def _columns(self, b: int | None) -> Prepared:
+        """Return a block or the landmarks. Preparing one costs as much as 50 rows do."""
+        if (kept := self._prepared.get(b)) is None:
+            rows = self.landmarks if b is None else self.rows[self.order[self._part(b)]]
+            kept = self._prepared[b] = self.kernel.prepare(rows).as_columns()
+        return kept
 
     @cached_property
     def _prepared(self) -> dict[int | None, Prepared]:
-        """The landmarks, and the blocks that predictions have needed."""
-        return {None: self.kernel.prepare(self.landmarks)}
+        return {}
 
     def __getstate__(self) -> State:
         return {key: v for key, v in super().__getstate__().items() if key != "_prepared"}
@@ -99,7 +118,7 @@ class Posterior(Versioned):
         """Yield some rows' indices and shares, v, t and M^(−1/2)·g."""
         landmarks = Landmarks.of(self.kernel, self.landmarks)
         for b, members, shares in self._members(X):
-            part = slice(*self.bounds[b : b + 2])
+            part = self._part(b)
             block = Block(self.rows[self.order[part]], keep=False)
             features, factor = block.factored(landmarks, self.noise[part])
             half = solve_triangular(factor, features.T, lower=True, check_finite=False)
@@ -111,13 +130,20 @@ class Posterior(Versioned):
                 yield members[some], shares[some], v, t, self.mixer @ (v - half.T @ t)
 
     def _members(self, X: Rows) -> Iterator[tuple[int, Array, Array]]:
+        blocks, members, shares = self._pairs(X)
+        return ((b, members[part], shares[part]) for b, part in _runs(blocks))
+
+    def _pairs(self, X: Rows) -> tuple[Array, Array, Array]:
+        """Return the block, the row and the share of each pair of them, sorted by block."""
         if self.atlas is None:
-            yield 0, np.arange(len(X)), np.ones(len(X))
-            return
-        shares = self.atlas.shares(self.kernel, X)
-        for b in np.flatnonzero(np.diff(shares.indptr)).tolist():
-            part = slice(*shares.indptr[b : b + 2])
-            yield b, shares.indices[part], shares.data[part]
+            return np.zeros(len(X), int), np.arange(len(X)), np.ones(len(X))
+        shares = self.atlas.shares(self.kernel, X).tocoo()
+        return shares.col, shares.row, shares.data
+
+
+def _runs(blocks: Array) -> Iterator[tuple[int, slice]]:
+    edges = [0, *(np.flatnonzero(blocks[1:] != blocks[:-1]) + 1).tolist(), len(blocks)]
+    return ((int(blocks[start]), slice(start, stop)) for start, stop in pairwise(edges))
 
 
 def _squares(columns: Array) -> Array:

@@ -61,15 +61,13 @@ def test_the_kernel_is_the_public_ones_on_explicit_features(depth, activation, t
     m = kernel.roughness
     expected = (1 - m) * conjugate + m * tangent + additive @ additive.T
 
-    encoded, coef = space.groups.rows(values), rows(59, 2)
+    encoded = space.groups.rows(values)
     assert_allclose(kernel.inner(encoded, encoded), inner @ inner.T, atol=1e-12)
     assert_allclose(kernel.squares(encoded), np.square(inner).sum(axis=1))
     assert_allclose(kernel.gram(encoded), expected, atol=1e-9)
     assert_allclose(kernel.gram(encoded[50:], encoded[:50]), expected[50:, :50], atol=1e-9)
     assert_allclose(kernel.gram_and_pullback(encoded)[0], expected, atol=1e-9)
     assert_allclose(kernel.diag(encoded), expected.diagonal(), atol=1e-9)
-    product = kernel.matmul(encoded, [(kernel.prepare(encoded).as_columns(), coef)], len(encoded))
-    assert_allclose(product, expected @ coef, atol=1e-8)
 
 
 @pytest.mark.parametrize("n_groups", [0, 1, 4, 5])
