@@ -82,8 +82,8 @@ class HeldOut(NamedTuple):
 class Conditioner:
     """Solves for the events on `places`, again and again. Events on one row merge."""
 
-    def __init__(self, solver: Solver, places: Array, layout: Layout) -> None:
-        self._solver, self._layout = solver, layout
+    def __init__(self, solver: Solver, places: Array, layout: Layout, n_kept: float) -> None:
+        self._solver, self._layout, self._n_kept = solver, layout, n_kept
         self._positions = np.argsort(layout[4])[places]
 
     def solve(
@@ -116,7 +116,7 @@ class Conditioner:
 
     def posterior(self) -> Posterior:
         """Return that of the last solve."""
-        return Posterior(*self._layout, 1 / self._last[2], *self._solution[:3])
+        return Posterior(*self._layout, 1 / self._last[2], *self._solution[:3], self._n_kept)
 
 
 @contextmanager
@@ -138,7 +138,9 @@ def conditioning(
     landmarks = Landmarks.of(kernel, chosen, np.float32 if rough else np.float64)
     parts = [slice(*pair) for pair in pairwise(bounds)]
     n_jobs = options.n_jobs if atlas else 1
+    row_bytes = sum(each.nbytes for each in kernel.prepare(rows[:1]).as_columns())
+    n_kept = Share.PREPARED_BLOCKS * options.budget / row_bytes
     bar = tqdm(desc="Solving", unit=" blocks", disable=not options.verbose)
     with bar, Workers(n_jobs, landmarks) as workers:
         solver = Solver(landmarks, rows[order], parts, workers, numbers * (1 + rough), bar.update)
-        yield Conditioner(solver, places, (kernel, chosen, atlas, rows, order, bounds))
+        yield Conditioner(solver, places, (kernel, chosen, atlas, rows, order, bounds), n_kept)

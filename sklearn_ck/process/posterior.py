@@ -44,6 +44,8 @@ class Posterior(Versioned):
     coef: Array
     landmark_coef: Array
     mixer: Array
+    #: So many of the sorted rows may stay prepared from one prediction to the next.
+    n_kept: float = np.inf
 
     def expansions(self, X: Rows) -> Iterator[tuple[Array, Array, Prepared, Array]]:
         """Yield some rows' indices and shares, and the centres and coefficients of their mean."""
@@ -102,10 +104,12 @@ class Posterior(Versioned):
 
     def _columns(self, b: int | None) -> Prepared:
         """Return a block or the landmarks. Preparing one costs as much as 50 rows do."""
-        if (kept := self._prepared.get(b)) is None:
+        if (found := self._prepared.get(b)) is None:
             rows = self.landmarks if b is None else self.rows[self.order[self._part(b)]]
-            kept = self._prepared[b] = self.kernel.prepare(rows).as_columns()
-        return kept
+            found = self.kernel.prepare(rows).as_columns()
+            if b is None or self.bounds[b + 1] <= self.n_kept:
+                self._prepared[b] = found
+        return found
 
     @cached_property
     def _prepared(self) -> dict[int | None, Prepared]:

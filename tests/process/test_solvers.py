@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.base import clone
 
-from sklearn_ck import ConjugateGPClassifier
+from sklearn_ck import ConjugateGPClassifier, ConjugateGPRegressor
 from sklearn_ck._base.parallel import Workers
 from sklearn_ck.kernel.loops import numpy_loops
 from sklearn_ck.process import fitting, kernel, solver
@@ -168,6 +169,18 @@ def test_the_solvers_peak_memory_is_within_the_budget(kind, n, budget, name):
     clone(model).fit(X[:1290], y[:1290])  # Imports and tables are made once.
     assert peak_bytes(lambda: model.fit(X, y)) < budget * 2**20
     assert model.solver_ == name
+
+
+def test_what_predictions_leave_in_memory_is_within_the_budget():
+    X, budget = rows(2000, 80), 1
+    model = ConjugateGPRegressor(memory_budget=budget).fit(X, X[:, 0])
+    expected = pickle.loads(pickle.dumps(model)).predict(X)  # Imports and tables are made once.
+    tracemalloc.start()
+    same = np.array_equal(model.predict(X), expected)
+    left = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert same and 0.1 < left / (budget * 2**20) < 0.5
+    assert_array_equal(model.predict(X), expected)
 
 
 def test_an_exact_solve_beyond_the_budget_is_refused():
