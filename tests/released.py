@@ -51,6 +51,8 @@ def behaviour(thing, X):
         return thing.results["mean_test_loss"]
     if callable(thing):
         return np.dstack(thing(X, eval_gradient=True))
+    if getattr(thing, "loss", None) == "poisson":
+        return np.c_[thing.predict(X), thing.predict_interval(X), thing.explain(X)]
     if isinstance(thing, ck.ConjugateRidge | ck.ConjugateGPRegressor):
         return np.c_[thing.predict(X, return_std=True)]
     if hasattr(thing, "representation"):
@@ -120,8 +122,12 @@ def _table_specimens():
         ("TableEncoder", ck.TableEncoder(), y),
         ("ConjugateGPRegressor", ck.ConjugateGPRegressor(solver="exact"), y),
         ("ConjugateGPClassifier", ck.ConjugateGPClassifier(solver="exact"), y > 0),
+        ("counts", ck.ConjugateGPRegressor(loss="poisson"), np.round(9 * y**2)),
     ]:
         yield name, model.fit(X, targets), X, targets
+    X, y = task(ck.ConjugateRidge(), n=80, d=2)
+    local = ck.ConjugateGPClassifier(solver="local", memory_budget=1)
+    yield "two_classes_in_blocks", local.fit(X, y > 0), X, y > 0
 
 
 def record():
