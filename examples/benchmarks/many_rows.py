@@ -13,6 +13,7 @@ from splits import held_out_loss
 parser = command_line(__doc__)
 parser.add_argument("--rows", type=int, nargs="+", default=[5000, 20_000, 100_000])
 parser.add_argument("--groups", nargs="+", default=["regression", "two classes"])
+parser.add_argument("--loss", choices=["poisson", "gamma"], help="regress counts or prices")
 parser.add_argument("--no-catboost", action="store_true", help="leave it out even if installed")
 parser.add_argument("--n-jobs", type=int)
 args = parser.parse_args()
@@ -29,7 +30,10 @@ def table(n, group, seed):
         y += np.sin(codes * (j + 1.0)) * (2 * X.x5 if j == 1 else 1)
     X.loc[rng.random(n) < 0.05, "x4"] = np.nan
     y = y.to_numpy() + rng.normal(size=n)
-    return X, y if group == "regression" else (y > 16).astype(int)
+    if group != "regression":
+        return X, (y > 16).astype(int)
+    means = np.exp(y / 6)
+    return X, {None: y, "poisson": rng.poisson(means), "gamma": rng.gamma(5, means / 5)}[args.loss]
 
 
 header(
@@ -53,6 +57,8 @@ for n_rows in [100] if args.small else args.rows:
         )
         peers.process(group, X).fit(X[:200], y[:200])  # Loads the compiled loops.
         model = peers.process(group, X, n_jobs=args.n_jobs)
+        if args.loss and group == "regression":
+            model.set_params(loss=args.loss)
         fit = f"{seconds(partial(model.fit, X, y)):.1f} s"
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         theirs = ["", ""]
@@ -74,7 +80,7 @@ for n_rows in [100] if args.small else args.rows:
         one = [f"{1000 * t:.1f} ms" for t in race(*calls, rounds=1 if args.small else 7)]
         size = f"{len(pickle.dumps(model)) / 1e6:,.0f} MB"
         row(
-            group,
+            getattr(model, "loss", group) if args.loss else group,
             f"{n_rows:,}",
             fit,
             theirs[0],
