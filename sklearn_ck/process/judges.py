@@ -18,7 +18,7 @@ from .._base.types import Array
 from ..losses import Loss
 from ..tuning.criteria import held_out_log_loss
 from .events import Events
-from .likelihoods import Gaussian, Likelihood, at_mode
+from .likelihoods import Likelihood, at_mode
 
 Verdict = tuple[float, Array, float]
 Judge = Callable[[Events, Array, float], Verdict]
@@ -53,8 +53,6 @@ class Evidence:
 
     def __call__(self, batch: Events, gram: Array, noise: float) -> Verdict:
         likelihood, y, n, mean = self._likelihood, batch.targets[:, 0], len(batch), self._mean
-        if isinstance(likelihood, Gaussian):  # A neighbourhood's level says nothing of its shape.
-            mean = np.average(y, weights=batch.weights)
         weights, guess = batch.weights / noise, self._guesses[batch.places]
         solve = partial(_solve, gram)  # A trial's kernel may be wild, and is then discarded.
         precisions, targets = at_mode(likelihood, y, weights, mean, solve, guess, quiet=True)
