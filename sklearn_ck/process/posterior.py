@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -44,7 +44,7 @@ class Posterior(Versioned):
     coef: Array
     landmark_coef: Array
     mixer: Array
-    #: So many of the sorted rows may stay prepared from one prediction to the next.
+    #: So many rows may stay prepared between predictions: the landmarks, then the first blocks.
     n_kept: float = np.inf
 
     def expansions(self, X: Rows) -> Iterator[tuple[Array, Array, Prepared, Array]]:
@@ -61,13 +61,15 @@ class Posterior(Versioned):
         between = partial(kernel.between, table=kernel.table("network"), loops=loops)
         blocks, members, shares = self._pairs(X)
         means = np.empty((len(members), self.coef.shape[1]))
+        landmarks = self._columns(None) if self.atlas else None
+        columns = lru_cache(2)(self._columns)  # The jobs come in order, and a block may span many.
 
         def fill(job: slice) -> None:
             """A job spans blocks, so that the landmarks fill a tile however few rows each has."""
             x = kernel.prepare(X[members[job]])
-            shared = between(x, self._columns(None)) if self.atlas else x.plain[:, :0]
+            shared = x.plain[:, :0] if landmarks is None else between(x, landmarks)
             for b, rows in _runs(blocks[job]):
-                own = between(x.part(rows), self._columns(b)) @ self.coef[self._part(b)]
+                own = between(x.part(rows), columns(b)) @ self.coef[self._part(b)]
                 means[job][rows] = own + shared[rows] @ self.landmark_coef[b]
 
         run_in_threads(fill, list(slices(len(members), 2 * TILE // width)))
@@ -107,7 +109,7 @@ class Posterior(Versioned):
         if (found := self._prepared.get(b)) is None:
             rows = self.landmarks if b is None else self.rows[self.order[self._part(b)]]
             found = self.kernel.prepare(rows).as_columns()
-            if b is None or self.bounds[b + 1] <= self.n_kept:
+            if len(self.landmarks) + (0 if b is None else self.bounds[b + 1]) <= self.n_kept:
                 self._prepared[b] = found
         return found
 

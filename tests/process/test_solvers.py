@@ -11,6 +11,7 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from sklearn_ck import ConjugateGPClassifier, ConjugateGPRegressor
 from sklearn_ck._base.parallel import Workers
@@ -171,16 +172,28 @@ def test_the_solvers_peak_memory_is_within_the_budget(kind, n, budget, name):
     assert model.solver_ == name
 
 
-def test_what_predictions_leave_in_memory_is_within_the_budget():
-    X, budget = rows(2000, 80), 1
-    model = ConjugateGPRegressor(memory_budget=budget).fit(X, X[:, 0])
+@pytest.mark.parametrize(("shape", "least"), [((2000, 80), 0.1), ((100, 2000), 0)], ids=str)
+def test_what_predictions_leave_in_memory_is_within_the_budget(shape, least):
+    X, budget = rows(*shape), 1
+    model = ConjugateGPRegressor(solver="local", memory_budget=budget).fit(X, X[:, 0])
     expected = pickle.loads(pickle.dumps(model)).predict(X)  # Imports and tables are made once.
     tracemalloc.start()
     same = np.array_equal(model.predict(X), expected)
     left = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert same and 0.1 < left / (budget * 2**20) < 0.5
+    assert same and least < left / (budget * 2**20) < 0.5
     assert_array_equal(model.predict(X), expected)
+
+
+@pytest.mark.parametrize("name", ["exact", "local"])
+def test_a_block_too_large_to_keep_is_prepared_once_a_call(name, monkeypatch):
+    X, calls, as_columns = rows(100, 600), [], kernel.Prepared.as_columns
+    model = ConjugateGPRegressor(solver=name, memory_budget=1).fit(X, X[:, 0])
+    monkeypatch.setattr("sklearn_ck.process.posterior.TILE", 200)  # Each block takes many jobs.
+    monkeypatch.setattr(kernel.Prepared, "as_columns", lambda x: calls.append(x) or as_columns(x))
+    with threadpool_limits(1):
+        model.predict(X)
+    assert len({each.plain.tobytes() for each in calls}) == len(calls) >= 1
 
 
 def test_an_exact_solve_beyond_the_budget_is_refused():
