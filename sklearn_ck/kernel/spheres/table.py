@@ -34,6 +34,7 @@ class Table:
         self._functions, self._names, self._floors = functions, names, floors
         #: The cubics by 1 − ρ.
         self.cells = self._fit(functions)
+        self._mixture: tuple[Array, Table] | None = None
 
     def __call__(self, below: Array, loops: Loops = numpy_loops) -> dict[str, Array]:
         """Return each function at 1 − ρ = `below` ≥ 0."""
@@ -48,12 +49,10 @@ class Table:
     def mixed(self, matrix: Array, names: Sequence[str]) -> Table:
         """Return the table of `matrix` times these functions, without fitting it again."""
         result = copy(self)
+        vars(result).pop("_from_minus_one", None)
         result._functions = lambda below, above: matrix @ self._functions(below, above)
         result._names, result._at_one = names, matrix @ self._at_one
-        result.cells, result._from_minus_one = (
-            np.tensordot(matrix, cells.view(np.float64), 1).view(np.complex128)
-            for cells in (self.cells, self._from_minus_one)
-        )
+        result.cells, result._mixture = _times(matrix, self.cells), (matrix, self)
         return result
 
     def _mend(self, gaps: Array) -> Array:
@@ -72,6 +71,9 @@ class Table:
 
     @cached_property
     def _from_minus_one(self) -> Array:
+        if self._mixture:
+            matrix, source = self._mixture
+            return _times(matrix, source._from_minus_one)
         return self._fit(lambda above, below: self._functions(below, above))
 
     def _fit(self, functions: Functions) -> Array:
@@ -96,3 +98,7 @@ class Table:
             good = (error <= _TOLERANCE * np.maximum(np.abs(middle), self._floors)).all(axis=0)
         cells[..., np.flatnonzero(~good)] = np.nan
         return cells
+
+
+def _times(matrix: Array, cells: Array) -> Array:
+    return np.tensordot(matrix, cells.view(np.float64), 1).view(np.complex128)
