@@ -1,7 +1,9 @@
 """Fixtures that several test modules share."""
 
+import multiprocessing.forkserver
 import os
 
+import dask
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -20,6 +22,16 @@ def one_thread_for_each_worker():
 def seeded():
     """An estimator with random_state=None draws from NumPy's global generator."""
     np.random.seed(0)
+
+
+@pytest.fixture(scope="session")
+def forkserver():
+    """New processes and Dask's workers are forked from one that has done the slow imports."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pandas", "tests.test_dask"])
+    multiprocessing.forkserver.ensure_running()
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        yield context
 
 
 @pytest.fixture

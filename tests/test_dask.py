@@ -8,12 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
-import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from distributed.comm import tcp
-from distributed.utils import get_mp_context
 from joblib import parallel_config
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -46,19 +44,16 @@ class LosesAWorker(RBF):
 
 @contextmanager
 def cluster_client(n_workers, **more):
-    """Workers are forked from a process that has done the imports, which take seconds."""
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
-        get_mp_context().set_forkserver_preload(["distributed", "pandas", "sklearn_ck", __name__])
-        cluster = LocalCluster(
-            n_workers=n_workers, threads_per_worker=1, processes=True, **options, **more
-        )
-        with cluster, Client(cluster) as client:
-            yield client
+    cluster = LocalCluster(
+        n_workers=n_workers, threads_per_worker=1, processes=True, **options, **more
+    )
+    with cluster, Client(cluster) as client:
+        yield client
 
 
 @pytest.fixture(scope="module")
-def client():
+def client(forkserver):
     with cluster_client(2) as client:
         yield client
 
@@ -223,7 +218,7 @@ def test_losing_the_only_allowed_worker_is_an_error(client):
         in_time(lambda: ridge_job("iterative")(-1), workers=[address], wait_for_workers_timeout=2)
 
 
-def test_a_fit_stays_within_its_workers_memory_limit():
+def test_a_fit_stays_within_its_workers_memory_limit(forkserver):
     def fit(solver):
         X, y = task(ConjugateRidge(), n=9500)
         model = ConjugateRidge(ConjugateKernel(), 1.0, solver=solver, tol=0.05)

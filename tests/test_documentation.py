@@ -83,7 +83,7 @@ def data(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_blocks_run(page):
+def test_code_blocks_run(page, forkserver):
     blocks, namespace = BLOCK.findall(page.read_text(encoding="utf-8")), {"__name__": "__main__"}
     assert blocks
     for block in blocks:

@@ -141,7 +141,7 @@ def test_the_number_of_workers_changes_nothing():
         assert_allclose(outputs(model.set_params(n_jobs=2).fit(X, y), X), serial, atol=1e-9)
 
 
-def test_a_worker_killed_from_outside_changes_nothing(monkeypatch):
+def test_a_worker_killed_from_outside_changes_nothing(forkserver, monkeypatch):
     model, X, y = problem("squared_error", 900, **LOCAL)
     expected, run = model.fit(X, y).predict(X), Workers.run
     with cluster_client(2) as client:
