@@ -1,14 +1,16 @@
 """The hot loops exist twice, in NumPy and compiled by numba. This is the one place that chooses."""
 
 import os
-import threading
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
+import numpy as np
+
 from ..._base.warn import warn
 from . import numpy_loops
+from .lock import COMPILING
 from .places import Places
 
 __all__ = ["Loops", "Places", "compiles", "loops_for"]
@@ -18,15 +20,6 @@ Loops = ModuleType
 
 #: A job on fewer numbers takes NumPy some hundredths of a second, and importing numba far longer.
 LEAST_COMPILED = 2**21
-
-_importing = threading.Lock()
-
-if hasattr(os, "register_at_fork"):  # A child must not inherit half an import.
-    os.register_at_fork(
-        before=_importing.acquire,
-        after_in_parent=_importing.release,
-        after_in_child=_importing.release,
-    )
 
 
 def compiles(n_entries: int) -> bool:
@@ -39,7 +32,7 @@ def loops_for(n_entries: int) -> Loops:
     """Return the loops for a job on so many numbers."""
     if not compiles(n_entries):
         return numpy_loops
-    with _importing:
+    with COMPILING:
         return _compiled()
 
 
@@ -48,7 +41,9 @@ def _compiled() -> Loops:
     try:
         if import_module("numba").config.DISABLE_JIT:  # Its loops would be interpreted.
             return numpy_loops
-        return import_module(".numba_wrappers", __name__)
+        loops = import_module(".numba_wrappers", __name__)
+        loops.look_up(np.zeros((1, 2, 1), complex), np.zeros(0))  # Shows that numba can compile.
+        return loops
     except Exception as error:  # A numba that does not suit this NumPy raises nearly anything.
         warn(
             f"numba is installed but does not work ({error!r}), so the kernels run in NumPy, which "

@@ -7,6 +7,7 @@ cache watches this file alone, so constants from elsewhere are to be changed tog
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from ..._base.types import Array
 from ...skeleton.activations.moments import ROUNDING
 from .cells import FIRST, LAST, OFFSET, SHIFT
+from .lock import COMPILING
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -24,19 +26,31 @@ _inline = njit(inline="always", **_OPTIONS)
 
 
 def _compiled(*arguments: Any, **more: Any) -> Callable[[Any], Any]:
-    """Compile at once, for one signature, and keep the result on disk if any place is writable."""
-    options = _OPTIONS | more
+    """Compile for one signature at the first call, since a program needs few of the loops."""
 
     def decorate(function: Any) -> Any:
-        try:
-            return njit(arguments, cache=True, **options)(function)
-        except Exception:  # There is no such place, or a damaged cache raised nearly anything.
-            with suppress(RuntimeError, OSError):
-                njit(cache=True, **options)(function).recompile()  # Empties the cache.
-                return njit(arguments, cache=True, **options)(function)
-            return njit(arguments, **options)(function)
+        machine_code = cache(lambda: _compile(function, arguments, _OPTIONS | more))
+
+        @wraps(function)
+        def loop(*values: Any) -> Any:
+            with COMPILING:
+                ready = machine_code()
+            return ready(*values)
+
+        return loop
 
     return decorate
+
+
+def _compile(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Return the machine code, and keep it on disk if any place is writable."""
+    try:
+        return njit(arguments, cache=True, **options)(function)
+    except Exception:  # There is no such place, or a damaged cache raised nearly anything.
+        with suppress(RuntimeError, OSError):
+            njit(cache=True, **options)(function).recompile()  # Empties the cache.
+            return njit(arguments, cache=True, **options)(function)
+        return njit(arguments, **options)(function)
 
 
 def _in(ndim: int, dtype: Any = types.float64) -> Any:
