@@ -1,6 +1,8 @@
 """The paper's two online algorithms in the kernel's space: Lemmas 13 and 15."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,46 +11,49 @@ from ..losses import Loss
 from .ball import Floor, Solution
 
 #: The perceptron's next mistake is sought row by row among so many, and then in a window at once.
-_NEXT_ROWS, _WINDOW = 8, 64
+_NEXT_ROWS, _WINDOW = 16, 256
 
 
 def perceptron(
     gram: Array, labels: Array, n_classes: int, margin: float, max_iter: int
 ) -> tuple[Array, int, int, bool]:
     """Run Lemma 13. Return the coefficients, the updates, the passes, and whether it is done."""
-    n = len(labels)
-    coef, scores, n_updates = np.zeros((n, n_classes)), np.zeros((n_classes, n)), 0
+    n, n_updates = len(labels), 0
+    coef, scores = np.zeros((n, n_classes)), np.zeros((n_classes, n))
+    counts, by_class = coef.data, list(scores)  # Both are quicker to index than the arrays.
     for n_iter in range(1, max_iter + 1):
-        start, before = 0, n_updates
-        while (mistake := _next_mistake(scores, labels, margin, start)) is not None:
-            i, rival = mistake  # W += (e_y − e_ŷ) ⊗ x
-            coef[i, labels[i]] += 1
-            coef[i, rival] -= 1
-            scores[labels[i]] += gram[i]
-            scores[rival] -= gram[i]
-            start, n_updates = i + 1, n_updates + 1
+        before = n_updates
+        for i, label, rival in _mistakes(scores, labels, margin):  # W += (e_y − e_ŷ) ⊗ x
+            counts[i, label] += 1
+            counts[i, rival] -= 1
+            by_class[label] += (row := gram[i])
+            by_class[rival] -= row
+            n_updates += 1
         if n_updates == before:
             return coef, n_updates, n_iter, True
     return coef, n_updates, max_iter, False
 
 
-def _next_mistake(
-    scores: Array, labels: Array, margin: float, start: int
-) -> tuple[int, int] | None:
-    """Return the first row from `start` on that lacks the margin, and its best wrong class."""
-    while start < len(labels):
-        for i in range(start, min(start + _NEXT_ROWS, len(labels))):
-            others = scores[:, i].tolist()
-            own, others[labels[i]] = others[labels[i]], -math.inf
+def _mistakes(scores: Array, labels: Array, margin: float) -> Iterator[tuple[int, int, int]]:
+    """Yield each row that lacks the margin at its turn, its class, and its best wrong class."""
+    n, flat, classes = len(labels), scores.ravel().data, labels.tolist()
+    i, patience = 0, _NEXT_ROWS
+    while i < n:
+        if patience:
+            others: list[Any] = flat[i::n].tolist()
+            label = classes[i]
+            own, others[label] = others[label], -math.inf
             if own <= margin + (best := max(others)):
-                return i, others.index(best)
-        start += _NEXT_ROWS
-        window = scores[:, start : start + _WINDOW].copy()
-        truth = labels[start : start + _WINDOW], np.arange(window.shape[1])
-        owns, window[truth] = window[truth], -np.inf
-        mistakes = np.flatnonzero(owns <= margin + window.max(axis=0))
-        start += int(mistakes[0]) if mistakes.size else _WINDOW
-    return None
+                yield i, label, others.index(best)
+                patience = _NEXT_ROWS + 1
+            i, patience = i + 1, patience - 1
+        else:
+            window = scores[:, i : i + _WINDOW].copy()
+            truth = labels[i : i + _WINDOW], np.arange(window.shape[1])
+            owns, window[truth] = window[truth], -np.inf
+            wrong = owns <= margin + window.max(axis=0)
+            first = int(wrong.argmax())
+            i, patience = (i + first, 1) if wrong[first] else (i + _WINDOW, 0)
 
 
 def projected_sgd(
