@@ -125,15 +125,17 @@ class TableKernel(Versioned):
         The gradient is by log w, log v, m and the turn's entries.
         """
         n, x, p = len(X), self.prepare(X), X.lines.shape[1]
-        loops, table = self.loops(X, 25 * n * n), self.table("network", "excess", "slope")
+        loops, m = self.loops(X, 25 * n * n), self.roughness
+        mixture = np.array([[1 - m, m, 0, 0], [-1, 1, 0, 0], [0, 0, 1 - m, m]])
+        look_up = _table(self.depth, self.activation, True).mixer(mixture, n * n // 2)
         gram, kept = np.empty((n, n)), []
         for rows in slices(n, max(TILE // n, 32)):
             tile = rows, slice(rows.start, n)
             gaps, additive = self.gaps(x.part(rows), x.part(tile[1]), loops)
-            found = table(gaps, loops)
-            additive += found["network"]
+            network, excess, slope = look_up(gaps.ravel(), loops).reshape(3, *gaps.shape)
+            additive += network
             gram[tile], gram[tile[::-1]] = additive, additive.T
-            kept.append((tile, gaps, found["excess"], found["slope"]))
+            kept.append((tile, gaps, excess, slope))
 
         def pullback(G: Array) -> Array:
             by_weight, by_square, by_m = np.zeros_like(self.weights), np.zeros(n), 0.0
@@ -209,9 +211,9 @@ class TableKernel(Versioned):
         values += table(gaps, loops)["network"]
         return values
 
-    def table(self, *names: str) -> Table:
-        """Return, by 1 − ρ, the "network" term, its "slope" by ρ, or the "excess" Θ − κ."""
-        return _mixed(self.depth, self.activation, self.roughness, names)
+    def table(self, name: str) -> Table:
+        """Return, by 1 − ρ, the "network" term or its "slope" by ρ."""
+        return _mixed(self.depth, self.activation, self.roughness, name)
 
     @staticmethod
     def loops(X: Rows, n_pairs: int) -> Loops:
@@ -220,15 +222,15 @@ class TableKernel(Versioned):
 
 
 @lru_cache(maxsize=4)
-def _mixed(depth: int, activation: Activation, m: float, names: tuple[str, ...]) -> Table:
-    rows = {"network": [1 - m, m, 0, 0], "excess": [-1, 1, 0, 0], "slope": [0, 0, 1 - m, m]}
-    slopes = "slope" in names
-    matrix = np.array([rows[name] for name in names], np.float64)[:, : 2 + 2 * slopes]
-    return _table(depth, activation, slopes).mixed(matrix, names)
+def _mixed(depth: int, activation: Activation, m: float, name: str) -> Table:
+    slopes = name == "slope"
+    matrix = np.array([[0, 0] * slopes + [1 - m, m]], np.float64)
+    return _table(depth, activation, slopes).mixed(matrix, [name])
 
 
 @lru_cache(maxsize=8)
 def _table(depth: int, activation: Activation, slopes: bool) -> Table:
+    """Return the table of κ and Θ, and then of their `slopes`."""
     both = [resolve(kind(depth, activation)) for kind in (ConjugateKernel, NeuralTangentKernel)]
     names = ["nngp", "ntk", "nngp_slope", "ntk_slope"][: 2 + 2 * slopes]
 

@@ -90,4 +90,7 @@ def test_a_mixed_table_holds_the_mixed_functions_up_to_both_ends():
     gaps = np.r_[0, ends, np.linspace(0, 2, 99), 2 - ends]
     found = table.mixed(matrix, ["p", "q"])(gaps, loops.loops_for(1))
     assert_allclose([found["p"], found["q"]], matrix @ functions(gaps, 2 - gaps), atol=1e-11)
+    for n_entries in (1, 10**6):
+        found = table.mixer(matrix, n_entries)(gaps, loops.loops_for(1))
+        assert_allclose(found, matrix @ functions(gaps, 2 - gaps), atol=1e-11)
     assert_allclose(list(table(gaps).values()), functions(gaps, 2 - gaps), atol=1e-11)

@@ -53,10 +53,11 @@ class DerivativeTiles:
         if self._table is None:
             rows = self._directly(exact_inputs(x, y, below))
         else:
-            rows = np.concatenate(list(self._table(below, self._loops).values()))
+            rows = self._table.values(below[0], self._loops)
             if (far := np.flatnonzero(below[0] > 2 - NEAR)).size:  # The table has lost 1 + ρ.
                 rows[:, far] = self._directly(exact_inputs(x, y, below, far))
-        return Derivatives(below, *np.split(rows, [1, 1 + len(self._groups)]))
+        last = 1 + len(self._groups)
+        return Derivatives(below, rows[:1], rows[1:last], rows[last:])
 
     def _directly(self, inputs: Gaps) -> Array:
         return _rows(self._architecture, self._groups, *inputs)

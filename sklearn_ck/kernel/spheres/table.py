@@ -38,13 +38,17 @@ class Table:
 
     def __call__(self, below: Array, loops: Loops = numpy_loops) -> dict[str, Array]:
         """Return each function at 1 − ρ = `below` ≥ 0."""
-        gaps = below.ravel()
+        values = self.values(below.ravel(), loops)
+        return dict(zip(self._names, values.reshape(-1, *below.shape), strict=True))
+
+    def values(self, gaps: Array, loops: Loops) -> Array:
+        """Return the same for a vector of gaps, with a row for each function."""
         values, any_missed = loops.look_up(self.cells, gaps)
         if any_missed:
             missed = np.flatnonzero(np.isnan(values[0]))
             for row, mended in zip(values, self._mend(np.minimum(gaps[missed], 2)), strict=True):
                 row[missed] = mended
-        return dict(zip(self._names, values.reshape(-1, *below.shape), strict=True))
+        return values
 
     def mixed(self, matrix: Array, names: Sequence[str]) -> Table:
         """Return the table of `matrix` times these functions, without fitting it again."""
@@ -54,6 +58,12 @@ class Table:
         result._names, result._at_one = names, matrix @ self._at_one
         result.cells, result._mixture = _times(matrix, self.cells), (matrix, self)
         return result
+
+    def mixer(self, matrix: Array, n_entries: int) -> Callable[[Array, Loops], Array]:
+        """Return `matrix` times `values`, by mixing the cells or, if cheaper, the entries."""
+        if n_entries < BREAK_EVEN:
+            return lambda gaps, loops: matrix @ self.values(gaps, loops)
+        return self.mixed(matrix, ()).values
 
     def _mend(self, gaps: Array) -> Array:
         values = np.where(gaps == 0, self._at_one, np.nan)
