@@ -112,5 +112,7 @@ def _hessian(logits: Array, outputs: Array, masses: Array, exclusive: bool) -> A
     else:
         spread = masses[:, None] * expit(logits) * expit(-logits)
         among = np.diag(spread.sum(axis=0))
-    across = (spread * outputs).sum(axis=0)
-    return np.block([[np.vdot(spread, outputs**2), across], [across[:, None], among]])
+    hessian = np.empty((len(among) + 1,) * 2)
+    hessian[0, 0], hessian[1:, 1:] = np.vdot(spread, outputs**2), among
+    hessian[0, 1:] = hessian[1:, 0] = (spread * outputs).sum(axis=0)
+    return hessian
