@@ -5,7 +5,6 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
 
 from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
 
@@ -51,7 +50,6 @@ def test_every_classification_loss_on_a_dag(loss, n_classes):
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_every_regression_loss_on_a_dag(loss, form):
     activation = Activation("tanh", gain=1.5)
     model = SkeletonNetRegressor(

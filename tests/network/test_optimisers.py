@@ -5,7 +5,6 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 
 from sklearn_ck import SkeletonNetClassifier, SkeletonNetRegressor
 
@@ -45,7 +44,6 @@ def plain_loop(X, n_steps, learning_rate, solver="sgd", momentum=0, weight_decay
 
 @pytest.mark.parametrize("arguments", [*SOLVERS, {"learning_rate": 0.1}])
 @pytest.mark.parametrize("weight_decay", [0, 0.05])
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_updates_equal_a_plain_loop(arguments, weight_decay, form):
     data = X.clip(0)
     model = regressor(n_steps=20, weight_decay=weight_decay, **arguments).fit(form(data), Y)

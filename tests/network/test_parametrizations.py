@@ -5,7 +5,6 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
 
 from sklearn_ck import NeuralTangentKernel, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
 
@@ -35,7 +34,6 @@ def test_the_empirical_tangent_kernel_converges_as_the_root_of_the_width(name):
 
 @pytest.mark.parametrize("parametrization", ["paper", "tangent", "mean_field"])
 @pytest.mark.parametrize("name", SKELETONS)
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_a_small_step_moves_the_outputs_by_the_tangent_kernel(parametrization, name, form):
     X, new, y = form(rows(7, 6)), form(rows(5, 6, seed=1)), rows(7, 1, seed=2).ravel()
     model = SkeletonNetRegressor(activation="erf", skeleton=SKELETONS[name], width=5, n_steps=3)

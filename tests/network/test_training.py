@@ -226,6 +226,13 @@ def test_sparse_rows_are_never_densified_whole():
     assert peak_bytes(lambda: classifier(max_iter=1).fit(wide, np.arange(2000) % 2)) < 40e6
 
 
+@pytest.mark.parametrize("batch_size", [32, 4000])
+def test_nor_are_those_that_train_in_dense_blocks(batch_size):
+    full = sparse.kron(np.ones((200, 100)), sparse.eye(20), "csr")  # As an array, 64 MB.
+    model = classifier(width=8, n_steps=130 * 32 // batch_size, batch_size=batch_size)
+    assert peak_bytes(lambda: model.fit(full, np.arange(4000) % 2)) < 48e6
+
+
 def test_single_rows_do_not_kill_the_relus():
     digits, labels = load_digits(return_X_y=True)
     digits, model = scale(digits), classifier(width="auto")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ..._base.inputs import numbers_per_row
+from ..._base.inputs import dense, numbers_per_row
 from ..._base.memory import keep_freed_pages, require_memory, slices
 from ..._base.threads import one_blas_thread
 from ..._base.types import Array, Matrix
@@ -31,6 +31,10 @@ _BLOCK = 2**19
 #: Up to this many multiplications per layer and row, BLAS's threads gain little. Without them the
 #: rounding, and so the model, is the same to the last bit in any worker.
 _THREADED_WORK = 2**18
+
+#: In a step, a sparse row costs as much as so many dense numbers for each that it stores, and as
+#: if it stored so many more.
+_SPARSE_COST, _SPARSE_OVERHEAD = 32, 8
 
 #: The number of the prediction layer's slot.
 _PREDICTION = 0
@@ -165,13 +169,17 @@ class Realisation(Network):
         return self.embedding(X).astype(dtype, copy=False)
 
     def inputs(self, X: Matrix, rows: Array, dtype: Any) -> Matrix:
-        return self.embed(X[rows], dtype)
+        chosen = X[rows]
+        if _faster_dense(X) and math.prod(chosen.shape) <= 4 * _BLOCK:  # A batch may be larger.
+            chosen = dense(chosen)
+        return self.embed(chosen, dtype)
 
     def scores(self, parameters: Parameters, X: Matrix, rows: Array) -> Array:
         return self.outputs(parameters, X[rows], predict=True)
 
     def rows_per_block(self, X: Matrix) -> int:
-        return max(_BLOCK // (numbers_per_row(X) + 64), 16)
+        numbers = X.shape[1] if _faster_dense(X) else numbers_per_row(X)
+        return max(_BLOCK // (numbers + 64), 16)
 
     def threads(self) -> AbstractContextManager[Any]:
         work = max(linear.work for linear in self._linears)
@@ -263,3 +271,8 @@ class Realisation(Network):
     def _shapes(self, n_outputs: int) -> list[tuple[int, ...]]:
         coefs, intercepts = zip(*(linear.shapes for linear in self._linears), strict=True)
         return [*coefs, (self.n_columns, n_outputs), *intercepts, (n_outputs,)]
+
+
+def _faster_dense(X: Matrix) -> bool:
+    """Return whether steps on these rows are faster on a dense block of them."""
+    return X.shape[1] <= _SPARSE_COST * (numbers_per_row(X) + _SPARSE_OVERHEAD)
