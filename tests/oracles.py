@@ -55,8 +55,8 @@ def embed(u, name):
 
 
 @mpmath.workdps(400)
-def kernel_entry(graph, columns, x, y, *, tangent=False, beta=0.0, embedding="lift"):
-    """Return the kernel of one pair, node by node. The graph lists each node after its inputs."""
+def kernel_entries(graph, columns, x, y, beta=0.0, embedding="lift"):
+    """Return both kernels of one pair, node by node. The graph lists a node after its inputs."""
     kappa, theta, beta = {}, {}, mpmath.mpf(beta)
     for node, block in enumerate(columns):
         a, b = (embed([mpmath.mpf(float(row[j])) for j in block], embedding) for row in (x, y))
@@ -67,7 +67,7 @@ def kernel_entry(graph, columns, x, y, *, tangent=False, beta=0.0, embedding="li
         rho = max(min(rho, 1), -1)
         kappa[node] = dual(rho)
         theta[node] = slope(rho) * (rho + (1 - beta) * sum(theta[u] for u in reads) / len(reads))
-    return float(kappa[node] + tangent * theta[node])
+    return float(kappa[node]), float(kappa[node] + theta[node])
 
 
 def chain(depth, activation):

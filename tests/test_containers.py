@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 import sklearn_ck as ck
 
 from .helpers import ESTIMATORS, outputs, rows
-from .test_inputs import ENTRY_POINTS, X, Y, quick, run
+from .test_inputs import ENTRY_POINTS, X, Y, on_a_clean_array, quick, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 SUPERVISED = [kind for kind in ESTIMATORS if hasattr(kind, "predict")]
@@ -77,7 +77,9 @@ def with_gap(values, rng):
 def test_a_table_equals_its_array_unless_a_cell_is_missing(form):
     rng, columns = np.random.default_rng(0), X.T.astype(int).tolist()
     for i, entry in enumerate(ENTRY_POINTS):
-        assert_allclose(run(entry, TABLES[form](columns)), run(entry, X), rtol=1e-7, atol=1e-9)
+        assert_allclose(
+            run(entry, TABLES[form](columns)), on_a_clean_array(entry), rtol=1e-7, atol=1e-9
+        )
         gappy = [with_gap(c, rng) if j == i % 3 else c for j, c in enumerate(columns)]
         with pytest.raises(ValueError, match=r"missing|NaN"):
             run(entry, TABLES[form](gappy))

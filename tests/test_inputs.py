@@ -1,5 +1,6 @@
 """One pass over awkward and bad input, for every public entry point."""
 
+import functools
 import pickle
 import re
 
@@ -36,6 +37,11 @@ def run(entry, X, y=Y):
         arguments = {"widths": [4], "norm_bounds": [2], "cv": 2}
         return entry(quick(ck.SkeletonNetRegressor), X, y, **arguments).results["mean_test_loss"]
     return outputs(quick(entry).fit(X, y), X)
+
+
+@functools.cache
+def on_a_clean_array(entry):
+    return run(entry, X)
 
 
 def with_duplicate_entries(X):
@@ -176,14 +182,14 @@ BAD_CALLS = [
 @pytest.mark.parametrize("entry", ENTRY_POINTS)
 @pytest.mark.parametrize("form", FORMS)
 def test_ordinary_input_equals_a_clean_array(entry, form):
-    assert_allclose(run(entry, FORMS[form](X)), run(entry, X), rtol=1e-7, atol=1e-9)
+    assert_allclose(run(entry, FORMS[form](X)), on_a_clean_array(entry), rtol=1e-7, atol=1e-9)
 
 
 @pytest.mark.parametrize("entry", ENTRY_POINTS)
 def test_memory_mapped_rows_and_a_series_of_targets(entry, tmp_path):
     np.save(tmp_path / "X.npy", X)
     mapped, series = np.load(tmp_path / "X.npy", mmap_mode="r"), pd.Series(Y, index=Y)
-    assert_allclose(run(entry, mapped, series), run(entry, X))
+    assert_allclose(run(entry, mapped, series), on_a_clean_array(entry))
 
 
 @pytest.mark.parametrize("entry", ENTRY_POINTS)

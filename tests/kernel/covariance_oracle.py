@@ -1,5 +1,6 @@
 """The recursion on covariances with nothing left out: all rows and positions in one matrix."""
 
+import functools
 import itertools
 import math
 
@@ -41,12 +42,13 @@ def by_quadrature(activation):
     z = np.linspace(-11, 11, 441)
     w = np.outer(*[np.exp(-z * z / 2)] * 2)
 
+    @functools.cache
     def one(Z, s, t):
         rho = np.clip(Z / (s * t), -1, 1) if s * t else 0
         u, v = s * z[:, None], t * (rho * z[:, None] + math.sqrt(1 - rho * rho) * z)
         return tuple((w * f(u) * f(v)).sum() / w.sum() for f in (activation, activation.derivative))
 
-    return np.vectorize(one)
+    return np.vectorize(lambda Z, s, t: one(Z, min(s, t), max(s, t)))
 
 
 def kernels(grid, layers, X, beta=0.0, moments=relu_moments, weight_var=None):

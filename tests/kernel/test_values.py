@@ -1,6 +1,7 @@
 """Both kernels against stored reference values, and against the recursion in 400 digits."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn_ck import ConjugateKernel, NeuralTangentKernel, Skeleton
 from sklearn_ck.kernel.spheres import plan
 
 from ..helpers import KERNELS, rows
-from ..oracles import chain, gaussian_mean, kernel_entry, random_graph, unrolled
+from ..oracles import chain, gaussian_mean, kernel_entries, random_graph, unrolled
 
 pytestmark = pytest.mark.usefixtures("two_threads")
 
@@ -40,11 +41,14 @@ def assert_matches(kernel, X, Y, expected):
     assert_allclose(among_many(kernel, X, Y), expected, rtol=0, atol=tolerance)
 
 
+ORACLES = {}
+
+
 def oracle(kind, graph, columns, X, Y, **arguments):
-    tangent = kind is NeuralTangentKernel
-    return [
-        [kernel_entry(graph, columns, x, y, tangent=tangent, **arguments) for y in Y] for x in X
-    ]
+    """One slow recursion serves both kernels and both kinds of loops."""
+    if (key := pickle.dumps([repr(graph), columns, X, Y, arguments])) not in ORACLES:
+        ORACLES[key] = [[kernel_entries(graph, columns, x, y, **arguments) for y in Y] for x in X]
+    return np.array(ORACLES[key])[:, :, int(kind is NeuralTangentKernel)]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
