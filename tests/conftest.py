@@ -9,6 +9,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from sklearn_ck.kernel import loops
+from sklearn_ck.ridge import scales
+from sklearn_ck.tuning.optimisers import lbfgs
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -38,6 +40,12 @@ def forkserver():
 def two_threads():
     with threadpool_limits(2):
         yield
+
+
+@pytest.fixture
+def brief_learning(monkeypatch):
+    """The ridge's scales take one step of L-BFGS a fold, for tests of memory and of solvers."""
+    monkeypatch.setattr(scales, "lbfgs", lambda objective, start, _: lbfgs(objective, start, 2))
 
 
 @pytest.fixture(params=["numpy", "compiled"])

@@ -135,7 +135,7 @@ def test_a_kernel_without_scales_to_learn_is_refused(kernel):
         ConjugateRidge(kernel, learn_scales=True).fit(X, Y)
 
 
-def test_memory_has_no_term_of_rows_by_rows_by_features():
+def test_memory_has_no_term_of_rows_by_rows_by_features(brief_learning):
     wide = rows(200, 2000)
     assert peak_bytes(lambda: ConjugateRidge().fit(wide, truth(wide))) < 6e7  # Such a term: 640 MB.
 

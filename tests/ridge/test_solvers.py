@@ -78,7 +78,7 @@ def test_a_singular_system_gets_a_stated_jitter():
 
 
 @pytest.mark.parametrize(("d", "form"), [(4, np.asarray), (70, np.asarray), (4, sparse.csr_array)])
-def test_a_small_budget_goes_iterative_and_reports_the_true_residual(d, form):
+def test_a_small_budget_goes_iterative_and_reports_the_true_residual(d, form, brief_learning):
     X, y = noisy(2000, d)
     model = ConjugateRidge(memory_budget=8)
     model.fit(form(X), y)
@@ -89,7 +89,7 @@ def test_a_small_budget_goes_iterative_and_reports_the_true_residual(d, form):
 
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
-def test_large_scale_solvers_never_hold_the_gram_matrix(solver, capsys):
+def test_large_scale_solvers_never_hold_the_gram_matrix(solver, brief_learning, capsys):
     X, y = noisy(5000)
     model = ConjugateRidge(solver=solver, memory_budget=32, verbose=True)
     assert peak_bytes(lambda: model.fit(X, y)) < 2 * 32 * 2**20
