@@ -10,7 +10,7 @@ from .._base.checks import invalid
 from .._base.cholesky import inverse_and_log_det
 from .._base.threads import one_blas_thread
 from .._base.types import Array
-from ..kernel.gradients.pullback import pull_back
+from ..kernel.gradients.pullback import gram_and_pullback
 from ..kernel.gram import compute_gram
 from ..skeleton.architecture import Architecture
 from ..tuning import priors
@@ -79,10 +79,10 @@ def learn_scales(
     def objective(variables: Array) -> tuple[float, Array]:
         own, common, noise = variables[:-2], variables[-2] / 2, math.exp(variables[-1])
         current = replace(architecture, length_scale=tuple((start * np.exp(own + common)).tolist()))
-        system = compute_gram(current, sample.X, None, n_calls=n_calls)
+        system, pullback = gram_and_pullback(current, sample.X, n_calls)
         system.flat[:: n + 1] += (noise + 1e-5) * variances
         value, by_entry = criterion.evaluate(sample, *inverse_and_log_det(system))
-        by_scale = pull_back(current, sample.X, by_entry)
+        by_scale = pullback(by_entry.T)  # It is symmetric, and comes in column-major order.
         of_own, by_own = priors.student(own, _DEVIATION)
         of_common, by_common = priors.normal(common, 2.0)
         by_noise = noise * (by_entry.diagonal() @ variances)

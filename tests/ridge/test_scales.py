@@ -16,7 +16,7 @@ from sklearn_ck import (
     NeuralTangentKernel,
     Skeleton,
 )
-from sklearn_ck.kernel.gradients.pullback import pull_back
+from sklearn_ck.kernel.gradients.pullback import gram_and_pullback
 from sklearn_ck.kernel.kernels import resolve
 from sklearn_ck.losses import make_loss
 from sklearn_ck.ridge.importances import importances
@@ -49,7 +49,9 @@ def test_the_pullback_against_finite_differences(kind, skeleton, embedding):
 
     expected = central_differences(total, logs := np.linspace(-1, 1, 6), step=1e-5)
     architecture = resolve(kernel.set_params(length_scale=np.exp(logs)))
-    got = pull_back(architecture, X, G + G.T)
+    gram, pullback = gram_and_pullback(architecture, X, n_calls=25)
+    assert_allclose(gram, kernel(X), rtol=0, atol=1e-11)
+    got = pullback(G + G.T)
     assert_allclose(got, expected, rtol=1e-5, atol=1e-5)
 
 
