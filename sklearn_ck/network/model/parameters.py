@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,8 +35,8 @@ class FlatParameters(Parameters):
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], flat: Array) -> None:
         self.shapes, self.flat = shapes, flat
-        ends = np.cumsum([math.prod(shape) for shape in shapes])
-        views = [a.reshape(shape) for a, shape in zip(np.split(flat, ends), shapes, strict=False)]
+        spans = zip(pairwise(accumulate(map(math.prod, shapes), initial=0)), shapes, strict=True)
+        views = [flat[start:stop].reshape(shape) for (start, stop), shape in spans]
         super().__init__(views[: len(shapes) // 2], views[len(shapes) // 2 :])
 
     @classmethod

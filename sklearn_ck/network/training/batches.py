@@ -14,7 +14,7 @@ from ..._base.types import Array, Matrix
 
 @dataclass(frozen=True)
 class Examples:
-    """The chosen `rows` of a data set, which itself is never copied."""
+    """The chosen `rows`, in rising order, of a data set which itself is never copied."""
 
     X: Matrix
     #: The targets, as `code.encode` takes them.

@@ -64,6 +64,7 @@ class Descent:
         # The sum of the iterates and their number, if they are to be averaged.
         self._total = np.zeros(parameters.flat.size) if settings.iterate == "average" else None
         self._n_summed = 0
+        self._embedded: Matrix | None = None
         self._supervisor = SUPERVISOR.get()
         self._report()
 
@@ -78,9 +79,7 @@ class Descent:
             block = rows[cuts[0] : cuts[-1]]
             targets, weights = data.take(block)
             weights = weights / mean_weight
-            scores = self._steps(
-                self._batches(data.X, block, targets, weights, cuts - cuts[0]), rate
-            )
+            scores = self._steps(self._batches(data, block, targets, weights, cuts - cuts[0]), rate)
             loss += float((self.loss.value(scores, targets) * weights).sum())
             weight += float(weights.sum())
             if not np.isfinite(loss):
@@ -139,14 +138,23 @@ class Descent:
         return [data.rows[part] for part in slices(len(data), size)]
 
     def _batches(
-        self, X: Matrix, rows: Array, targets: Array, weights: Array, cuts: Array
+        self, data: Examples, rows: Array, targets: Array, weights: Array, cuts: Array
     ) -> Iterator[Batch]:
         """Embed a block of rows at once, and cut it into batches."""
         dtype, sizes = self.parameters.dtype, np.diff(cuts)
-        inputs, targets = self.network.inputs(X, rows, dtype), targets.astype(dtype)
+        inputs, targets = self._inputs(data, rows), targets.astype(dtype)
         shares = (weights / np.repeat(sizes, sizes)).astype(dtype)[:, None]
         for start, stop in pairwise(cuts.tolist()):
             yield inputs[start:stop], targets[start:stop], shares[start:stop]
+
+    def _inputs(self, data: Examples, rows: Array) -> Matrix:
+        """If all the data are one block, a finite network embeds them for the first epoch only."""
+        network, dtype = self.network, self.parameters.dtype
+        if len(data) > network.rows_per_block(data.X) or np.inf in network.widths:
+            return network.inputs(data.X, rows, dtype)
+        if self._embedded is None:
+            self._embedded = network.inputs(data.X, data.rows, dtype)
+        return self._embedded[data.rows.searchsorted(rows)]
 
     def _steps(self, batches: Iterable[Batch], rate: float) -> Array:
         met = []

@@ -73,7 +73,7 @@ class Run:
         bar = tqdm(total=self._n_epochs, unit="epoch", disable=not self._settings.verbose)
         with bar, np.errstate(all="ignore"), self.descent.network.threads():
             while not self.converged and len(self.losses) < self._n_epochs:
-                if self._epoch():
+                if self._epoch() and self._settings.verbose:
                     bar.set_postfix(loss=self.losses[-1], rate=self.schedule.rate, refresh=False)
                     bar.update()
 
