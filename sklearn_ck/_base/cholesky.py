@@ -12,6 +12,9 @@ _JITTERS = 0.0, 1e-10, 1e-8, 1e-6
 #: A squared pivot under this share of its diagonal entry is rounding alone.
 _LEAST_PIVOT = 1e-13
 
+#: The lower triangle of the squares in which a matrix is mirrored.
+_BELOW = np.tri(128, k=-1, dtype=bool)
+
 
 def cholesky(matrix: Array, shift: float) -> tuple[Array, float]:
     """Factor matrix + (shift + jitter)·I in place. Return L in the lower triangle, and the jitter.
@@ -67,7 +70,7 @@ def restore(factor: Array, diagonal: Array) -> None:
 
 def _mirror(matrix: Array) -> None:
     """Copy the upper triangle over the lower."""
-    for part in slices(len(matrix), 128):
+    for part in slices(len(matrix), len(_BELOW)):
         matrix[part.stop :, part] = matrix[part, part.stop :].T
         corner = matrix[part, part]
-        np.copyto(corner, corner.T, where=np.tri(len(corner), k=-1, dtype=bool))
+        np.copyto(corner, corner.T, where=_BELOW[: len(corner), : len(corner)])

@@ -64,7 +64,7 @@ class Space(Versioned):
 
     def zeros(self) -> Array:
         """Return the start."""
-        return np.zeros(_N_SHARED + self.n_columns + 2 * len(self.start))
+        return np.zeros(self._n_logs)
 
     def first(self) -> Array:
         """Return where learning begins. From its prior, a column of years would be overlooked."""
@@ -105,21 +105,25 @@ class Space(Versioned):
 
     def pull(self, variables: Array, by_kernel: Array, by_log_noise: float) -> Array:
         """Return the gradient by the variables, from those by the kernel's and the noise's."""
-        by_log, by_m, by_turn = np.split(by_kernel, 2 * len(self.start) + np.arange(2))
-        by_log, m = by_log.reshape(2, -1), expit(variables[1])
+        n, m = 2 * len(self.start), expit(variables[1])
+        by_log, by_m, by_turn = by_kernel[:n].reshape(2, -1), by_kernel[n], by_kernel[n + 1 :]
         by_column = np.bincount(self.groups.columns, by_log.sum(axis=0), self.n_columns)
-        shared = [by_log_noise, by_m[0] * m * (1 - m)]
+        shared = [by_log_noise, by_m * m * (1 - m)]
         by_steps = by_log @ (self.groups.names == "steps")
         by_turn = self._unit * by_turn * (1 - np.eye(math.isqrt(len(by_turn)))).ravel()
-        return np.r_[shared, by_log.sum(axis=1), by_steps, by_column, by_log.ravel(), by_turn]
+        return np.concatenate([shared, by_log.sum(axis=1), by_steps, by_column, *by_log, by_turn])
 
     def prior(self, variables: Array) -> tuple[float, Array]:
         """Return the negated log density, and its gradient."""
         shared, by_shared = priors.normal(variables[:_N_SHARED], _SHARED)
-        logs, entries = np.split(variables, [len(self.zeros())])
-        own, by_own = priors.student(logs[_N_SHARED:], _OWN)
-        turn, by_turn = priors.student(entries, 1)
-        return shared + own + turn, np.r_[by_shared, by_own, by_turn]
+        own, by_own = priors.student(variables[_N_SHARED : self._n_logs], _OWN)
+        turn, by_turn = priors.student(variables[self._n_logs :], 1)
+        return shared + own + turn, np.concatenate([by_shared, by_own, by_turn])
+
+    @property
+    def _n_logs(self) -> int:
+        """The number of variables before the turn's."""
+        return _N_SHARED + self.n_columns + 2 * len(self.start)
 
     @property
     def _unit(self) -> float:
@@ -127,6 +131,7 @@ class Space(Versioned):
 
     def _split(self, variables: Array) -> tuple[Array, Array, Array, Array]:
         """Return the shared terms, the columns', the groups' in two rows, and the turn's square."""
-        ends = np.cumsum([_N_SHARED, self.n_columns, 2 * len(self.start)])
-        shared, columns, own, turn = np.split(variables, ends)
+        first_own, turn = _N_SHARED + self.n_columns, variables[self._n_logs :]
+        shared, columns = variables[:_N_SHARED], variables[_N_SHARED:first_own]
+        own = variables[first_own : self._n_logs]
         return shared, columns, own.reshape(2, -1), turn.reshape((math.isqrt(len(turn)),) * 2)

@@ -65,12 +65,12 @@ def calibrate(
         fit = masses @ loss.value(v[0] * outputs + v[1:], targets)
         return float(fit + _DOUBT * v[0] + v @ precision @ v / 2)
 
-    starts = [np.r_[1.0, odds], *([np.r_[start[:2]]] if start else [])]
+    starts = [np.append(1.0, odds), *([np.append(*start[:2])] if start else [])]
     least, v = min(((objective(v), v) for v in starts), key=lambda pair: pair[0])
     for _ in range(100):
         logits = v[0] * outputs + v[1:]
         slopes = masses[:, None] * loss.gradient(logits, targets)
-        gradient = np.r_[np.vdot(slopes, outputs) + _DOUBT, slopes.sum(axis=0)] + precision @ v
+        gradient = np.append(np.vdot(slopes, outputs) + _DOUBT, slopes.sum(axis=0)) + precision @ v
         hessian = _hessian(logits, outputs, masses, exclusive) + precision
         step = -np.linalg.solve(hessian + 1e-12 * np.eye(k + 1), gradient)
         if v[0] + step[0] < _FLATTEST:

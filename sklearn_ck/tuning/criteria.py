@@ -70,11 +70,8 @@ def held_out_log_loss(loss: Loss) -> Criterion:
         by_score = sharpness * masses[:, None] * by_logit
         through = gemm(1.0, inverse, by_score / diagonal)
         by_diagonal = (by_score * residuals / diagonal).sum(axis=1)
-        left, right, rest = (
-            np.c_[through, coef],
-            np.c_[coef, through],
-            _sandwich(inverse, by_diagonal),
-        )
+        left, right = np.concatenate([through, coef], 1), np.concatenate([coef, through], 1)
+        rest = _sandwich(inverse, by_diagonal)
         return value, gemm(0.5, left, right, -1.0, rest, trans_b=True, overwrite_c=True)
 
     return Criterion(evaluate, 11)
