@@ -9,6 +9,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from sklearn_ck.kernel import loops
+from sklearn_ck.process import learning
 from sklearn_ck.ridge import scales
 from sklearn_ck.tuning.optimisers import lbfgs
 
@@ -44,8 +45,9 @@ def two_threads():
 
 @pytest.fixture
 def brief_learning(monkeypatch):
-    """The ridge's scales take one step of L-BFGS a fold, for tests of memory and of solvers."""
-    monkeypatch.setattr(scales, "lbfgs", lambda objective, start, _: lbfgs(objective, start, 2))
+    """L-BFGS takes one step, for tests that need every path but no well-learned kernel."""
+    for module in (scales, learning):
+        monkeypatch.setattr(module, "lbfgs", lambda objective, start, _: lbfgs(objective, start, 2))
 
 
 @pytest.fixture(params=["numpy", "compiled"])

@@ -91,7 +91,7 @@ def test_code_blocks_run(page, forkserver):
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
-def test_examples_run_at_a_small_size(script, data, monkeypatch, capsys):
+def test_examples_run_at_a_small_size(script, data, brief_learning, monkeypatch, capsys):
     reads_data = "args.data" in script.read_text(encoding="utf-8")
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr(sys, "argv", [str(script), "--small", *[str(data)] * reads_data])

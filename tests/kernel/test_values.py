@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ck import ConjugateKernel, NeuralTangentKernel, Skeleton
+from sklearn_ck._base.threads import one_blas_thread
 from sklearn_ck.kernel.spheres import plan
 
 from ..helpers import KERNELS, rows
@@ -78,7 +79,8 @@ def test_random_graphs(kind, seed):
     assert_array_equal(K, K.T)
     assert_array_equal(K.diagonal(), kernel.diag(X))
     assert kind is NeuralTangentKernel or (K.diagonal() == 1).all()
-    assert np.linalg.eigvalsh(K)[0] > -1e-10
+    with one_blas_thread():  # LAPACK's threads stall on a busy machine.
+        assert np.linalg.eigvalsh(K)[0] > -1e-10
     i, j = rng.choice(400, 7), rng.choice(400, 9)
     assert_allclose(kernel(X[i], X[j]), K[np.ix_(i, j)], rtol=0, atol=1e-12)
 

@@ -1,6 +1,7 @@
 """One step of Algorithm 1 against finite differences of the loss, through the public weights."""
 
 import copy
+import functools
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ def assert_step_descends(model, X, y, steps=None, width=WIDTH):
     weights = np.arange(1.0, len(y) + 1)
     model.set_params(zero_prediction_layer=False, norm_penalty=0.3).fit(X, y, weights)
     probe = copy.deepcopy(model)
+    probe._fitted_network = functools.cache(probe._fitted_network)  # Its layout holds no weights.
 
     def objective(vector):
         for array in probe.coefs_ + probe.intercepts_[:-1]:
