@@ -19,6 +19,7 @@ from sklearn_ck import (
     SkeletonNetRegressor,
     theory,
 )
+from sklearn_ck.kernel_class import online
 
 from .helpers import SKIPS, rows, task
 from .oracles import gaussian_mean, row_losses
@@ -114,7 +115,9 @@ def test_theorem_10_bounds_the_regret_of_a_real_run(rate):
 
 @pytest.mark.parametrize("margin", [0, 1, 3])
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_lemma_13_counts(margin, n_classes):
+def test_lemma_13_counts(margin, n_classes, monkeypatch):
+    monkeypatch.setattr(online, "_NEXT_ROWS", 1 + margin)  # So few rows then take several windows.
+    monkeypatch.setattr(online, "_WINDOW", 7)
     X, y = task(KernelPerceptron(), n=40, n_classes=n_classes)
     model, K = KernelPerceptron(margin=margin).fit(X, y), ConjugateKernel()(X)
     coef, n_updates = np.zeros((40, n_classes)), 0

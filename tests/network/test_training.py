@@ -17,6 +17,7 @@ from sklearn.preprocessing import scale
 
 from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
 from sklearn_ck.network.accessors import held_out
+from sklearn_ck.network.model.realisation import Realisation
 
 from ..helpers import NETWORKS, outputs, peak_bytes, rows, task
 from ..oracles import row_losses
@@ -214,6 +215,14 @@ def test_ctrl_c_leaves_a_usable_model(calls):
     with pytest.warns(UserWarning, match="interrupted"):
         model.fit(X, Y)
     assert model.score(X, Y) > (0.5 if calls > 1 else -0.01)
+
+
+@pytest.mark.parametrize("sampling", ["shuffle", "iid"])
+def test_rows_that_are_embedded_once_train_as_those_in_blocks(sampling, form, monkeypatch):
+    model, weights = regressor(sampling=sampling, early_stopping=True, max_iter=4), Y[0] < Y
+    once = model.fit(form(X), Y, weights).predict(X)
+    monkeypatch.setattr(Realisation, "rows_per_block", lambda *_: 16)
+    assert_allclose(model.fit(form(X), Y, weights).predict(X), once, rtol=1e-12)
 
 
 def test_memory_does_not_follow_rows_times_width():
