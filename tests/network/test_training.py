@@ -17,7 +17,7 @@ from sklearn.preprocessing import scale
 
 from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
 from sklearn_ck.network.accessors import held_out
-from sklearn_ck.network.model.realisation import Realisation
+from sklearn_ck.network.model import realisation
 
 from ..helpers import NETWORKS, outputs, peak_bytes, rows, task
 from ..oracles import row_losses
@@ -221,7 +221,7 @@ def test_ctrl_c_leaves_a_usable_model(calls):
 def test_rows_that_are_embedded_once_train_as_those_in_blocks(sampling, form, monkeypatch):
     model, weights = regressor(sampling=sampling, early_stopping=True, max_iter=4), Y[0] < Y
     once = model.fit(form(X), Y, weights).predict(X)
-    monkeypatch.setattr(Realisation, "rows_per_block", lambda *_: 16)
+    monkeypatch.setattr(realisation.Realisation, "rows_per_block", lambda *_: 16)
     assert_allclose(model.fit(form(X), Y, weights).predict(X), once, rtol=1e-12)
 
 
@@ -236,10 +236,12 @@ def test_sparse_rows_are_never_densified_whole():
 
 
 @pytest.mark.parametrize("batch_size", [32, 4000])
-def test_nor_are_those_that_train_in_dense_blocks(batch_size):
-    full = sparse.kron(np.ones((200, 100)), sparse.eye(20), "csr")  # As an array, 64 MB.
+def test_nor_are_those_that_train_in_dense_blocks(batch_size, monkeypatch):
+    full = sparse.kron(np.ones((400, 200)), sparse.eye(10), "csr")  # As an array, 64 MB.
     model = classifier(width=8, n_steps=130 * 32 // batch_size, batch_size=batch_size)
-    assert peak_bytes(lambda: model.fit(full, np.arange(4000) % 2)) < 48e6
+    in_blocks = peak_bytes(lambda: model.fit(full, np.arange(4000) % 2))
+    monkeypatch.setattr(realisation, "_SPARSE_COST", 0)
+    assert in_blocks < peak_bytes(lambda: model.fit(full, np.arange(4000) % 2)) + 10e6
 
 
 def test_single_rows_do_not_kill_the_relus():

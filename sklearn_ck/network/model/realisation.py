@@ -32,9 +32,9 @@ _BLOCK = 2**19
 #: rounding, and so the model, is the same to the last bit in any worker.
 _THREADED_WORK = 2**18
 
-#: In a step, a sparse row costs as much as so many dense numbers for each that it stores, and as
-#: if it stored so many more.
-_SPARSE_COST, _SPARSE_OVERHEAD = 32, 8
+#: In a step, a sparse row costs at least as much as so many dense numbers for each that it stores,
+#: and as if it stored so many more. That is for a narrow network: a wide one gains sooner.
+_SPARSE_COST, _SPARSE_OVERHEAD = 12, 8
 
 #: The number of the prediction layer's slot.
 _PREDICTION = 0
