@@ -47,6 +47,7 @@ def outputs(model, X):
 
 
 def peak_bytes(function):
+    ck.ConjugateKernel()(rows(2100, 1))  # What a process loads only once, as numba, is not counted.
     tracemalloc.start()
     try:
         function()
