@@ -3,7 +3,6 @@
 import multiprocessing.forkserver
 import os
 
-import dask
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -30,6 +29,8 @@ def seeded():
 @pytest.fixture(scope="session")
 def forkserver():
     """New processes and Dask's workers are forked from one that has done the slow imports."""
+    import dask
+
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pandas", "tests.test_dask"])
     multiprocessing.forkserver.ensure_running()
