@@ -35,7 +35,10 @@ def perceptron(
 
 
 def _mistakes(scores: Array, labels: Array, margin: float) -> Iterator[tuple[int, int, int]]:
-    """Yield each row that lacks the margin at its turn, its class, and its best wrong class."""
+    """Yield each row that lacks the margin at its turn, its class, and its best wrong class.
+
+    The caller changes the contiguous `scores` in place between the rows.
+    """
     n, flat, classes = len(labels), scores.ravel().data, labels.tolist()
     i, patience = 0, _NEXT_ROWS
     while i < n:

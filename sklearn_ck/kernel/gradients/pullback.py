@@ -69,7 +69,7 @@ def _by_tiles(
     # Nodes of one size are stacked: their numbers, their places in p, and their p and s.
     stacks: list[tuple[Any, ...]] = []
     for size in distinct:
-        nodes = np.flatnonzero(sizes == size) if len(distinct) > 1 else slice(None)
+        nodes = np.flatnonzero(sizes == size) if len(distinct) > 1 else slice(None)  # No copies.
         places = starts[nodes, None] + np.arange(size)
         stacked = p[:, places].swapaxes(0, 1), s[:, starts[nodes]].T[:, :, None]
         stacks.append((nodes, places, *map(np.ascontiguousarray, stacked)))

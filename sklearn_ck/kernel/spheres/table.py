@@ -23,7 +23,7 @@ Functions = Callable[[Array, Array], Array]
 
 _TOLERANCE = 1e-13
 
-#: A call with fewer entries than this is done sooner without building a table.
+#: A call with fewer entries than this is done sooner without building a table, or mixing one.
 BREAK_EVEN = 2 * len(EDGES)
 
 
@@ -63,7 +63,7 @@ class Table:
         """Return `matrix` times `values`, by mixing the cells or, if cheaper, the entries."""
         if n_entries < BREAK_EVEN:
             return lambda gaps, loops: matrix @ self.values(gaps, loops)
-        return self.mixed(matrix, ()).values
+        return self.mixed(matrix, [str(i) for i in range(len(matrix))]).values
 
     def _mend(self, gaps: Array) -> Array:
         values = np.where(gaps == 0, self._at_one, np.nan)

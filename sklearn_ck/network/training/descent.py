@@ -148,7 +148,7 @@ class Descent:
             yield inputs[start:stop], targets[start:stop], shares[start:stop]
 
     def _inputs(self, data: Examples, rows: Array) -> Matrix:
-        """If all the data are one block, a finite network embeds them for the first epoch only."""
+        """Every epoch has the same `data`. If they are one block, a finite network keeps them."""
         network, dtype = self.network, self.parameters.dtype
         if len(data) > network.rows_per_block(data.X) or np.inf in network.widths:
             return network.inputs(data.X, rows, dtype)
