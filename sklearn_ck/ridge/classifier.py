@@ -104,7 +104,7 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
     >>> from sklearn.datasets import load_digits
     >>> from sklearn_ck import ConjugateRidgeClassifier
     >>> X, y = load_digits(return_X_y=True)
-    >>> ConjugateRidgeClassifier().fit(X[::4], y[::4]).score(X[1::4], y[1::4]) > 0.95
+    >>> ConjugateRidgeClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
     True
     """
 
