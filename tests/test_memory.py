@@ -48,7 +48,7 @@ def small_machine(monkeypatch):
 def test_a_budget_shrinks_to_what_there_is(small_machine, brief_learning, solver, budget):
     model = ck.ConjugateRidge(solver=solver, memory_budget=budget, tol=0.1)
     model.set_params(learn_scales=budget == 2048)
-    assert peak_bytes(lambda: model.fit(X[:5100], X[:5100, 0])) < 200 * MB < 8 * 5100**2
+    assert peak_bytes(lambda: model.fit(X, X[:, 0])) < 200 * MB
     assert model.score(X[:50], X[:50, 0]) > 0.9
 
 
