@@ -27,13 +27,15 @@ def seeded():
 
 
 @pytest.fixture(scope="session")
-def forkserver():
+def forkserver(pytestconfig):
     """New processes and Dask's workers are forked from one that has done the slow imports."""
     import dask
 
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pandas", "tests.test_dask"])
-    multiprocessing.forkserver.ensure_running()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(pytestconfig.rootpath)  # From there, it imports this checkout.
+        multiprocessing.forkserver.ensure_running()
     with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
         yield context
 

@@ -83,13 +83,11 @@ def data(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_blocks_run(page, request, monkeypatch):
+def test_code_blocks_run(page, request):
     blocks, namespace = BLOCK.findall(page.read_text(encoding="utf-8")), {"__name__": "__main__"}
     assert blocks
     if any("distributed" in block for block in blocks):
-        with monkeypatch.context() as patch:  # From there, the workers import this checkout.
-            patch.chdir(ROOT)
-            request.getfixturevalue("forkserver")
+        request.getfixturevalue("forkserver")
     for block in blocks:
         exec(compile(block, page.name, "exec"), namespace)
 

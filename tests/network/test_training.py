@@ -236,7 +236,7 @@ def test_sparse_rows_are_never_densified_whole():
 
 
 @pytest.mark.parametrize("batch_size", [32, 4000])
-def test_nor_are_those_that_train_in_dense_blocks(batch_size, monkeypatch):
+def test_dense_blocks_take_little_more_memory_than_sparse_ones(batch_size, monkeypatch):
     full = sparse.kron(np.ones((400, 200)), sparse.eye(10), "csr")  # As an array, 64 MB.
     model = classifier(width=8, n_steps=130 * 32 // batch_size, batch_size=batch_size)
     in_blocks = peak_bytes(lambda: model.fit(full, np.arange(4000) % 2))
