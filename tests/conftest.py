@@ -1,4 +1,7 @@
-"""Fixtures that several test modules share."""
+"""Fixtures that several test modules share.
+
+They import the package themselves, since pytest-xdist reads this file before it starts any worker.
+"""
 
 import multiprocessing.forkserver
 import os
@@ -6,11 +9,6 @@ import os
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
-
-from sklearn_ck.kernel import loops
-from sklearn_ck.process import learning
-from sklearn_ck.ridge import scales
-from sklearn_ck.tuning.optimisers import lbfgs
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -49,6 +47,10 @@ def two_threads():
 @pytest.fixture
 def brief_learning(monkeypatch):
     """L-BFGS takes one step, for tests that need every path but no well-learned kernel."""
+    from sklearn_ck.process import learning
+    from sklearn_ck.ridge import scales
+    from sklearn_ck.tuning.optimisers import lbfgs
+
     for module in (scales, learning):
         monkeypatch.setattr(module, "lbfgs", lambda objective, start, _: lbfgs(objective, start, 2))
 
@@ -56,6 +58,8 @@ def brief_learning(monkeypatch):
 @pytest.fixture(params=["numpy", "compiled"])
 def either_loops(request, monkeypatch):
     """Run a test in NumPy, and with the compiled loops however small its calls are."""
+    from sklearn_ck.kernel import loops
+
     if request.param == "compiled":
         pytest.importorskip("numba")
     monkeypatch.setenv("SKLEARN_CK_COMPILED", str(int(request.param == "compiled")))
