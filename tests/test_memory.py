@@ -1,7 +1,7 @@
 """The guard against this process's real limits, on made-up control groups and a real ulimit."""
 
-import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -77,15 +77,18 @@ def test_too_many_classes_are_refused_by_name(small_machine, kind):
         kind().fit(X, np.arange(6000) // 2)
 
 
+def compare_under_a_ulimit():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (limit := limits._usage()[0] + 2**31, limit))
+    ck.compare(ck.SkeletonNetRegressor(), np.eye(20_000, 2), np.zeros(20_000))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")
-def test_ulimit_is_a_limit():
-    code = """
-import resource, numpy as np, sklearn_ck as ck
-resource.setrlimit(resource.RLIMIT_AS, (limit := ck._base.limits._usage()[0] + 2**31, limit))
-ck.compare(ck.SkeletonNetRegressor(), np.eye(20_000, 2), np.zeros(20_000))
-"""
-    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert "MemoryError: Solving with a 16,000 x 16,000 Gram matrix needs" in error
+def test_ulimit_is_a_limit(forkserver):
+    message = "Solving with a 16,000 x 16,000 Gram matrix needs"
+    with ProcessPoolExecutor(1, forkserver) as pool, pytest.raises(MemoryError, match=message):
+        pool.submit(compare_under_a_ulimit).result()
 
 
 def test_past_lapacks_workspace_another_driver_decomposes(monkeypatch):
