@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 
+from sklearn_ck.network.training.run import Run
+
 from .helpers import rows
 
 matplotlib.use("agg")
@@ -31,6 +33,18 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield
     pyplot.close("all")
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    """A network trains for ten epochs at most."""
+    train = Run.train
+
+    def briefly(run):
+        run._n_epochs = min(run._n_epochs, 10)
+        train(run)
+
+    monkeypatch.setattr(Run, "train", briefly)
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +107,8 @@ def test_code_blocks_run(page, request):
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
-def test_examples_run_at_a_small_size(script, data, brief_learning, monkeypatch, capsys):
+@pytest.mark.usefixtures("brief_learning", "brief_training")
+def test_examples_run_at_a_small_size(script, data, monkeypatch, capsys):
     reads_data = "args.data" in script.read_text(encoding="utf-8")
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr(sys, "argv", [str(script), "--small", *[str(data)] * reads_data])

@@ -37,7 +37,7 @@ def report(name, file, model, draws_of):
     ours, dense, forest = [], [], []
     time = seconds(partial(run, model, ours))
     run(ridge(), dense)
-    run(RandomForestClassifier(random_state=0, n_jobs=-1), forest)
+    run(RandomForestClassifier(2 if args.small else 100, random_state=0, n_jobs=-1), forest)
     means = (f"{np.mean(scores):.4f}" for scores in (ours, dense, forest))
     row(name, *means, f"{min(ours):.3f} to {max(ours):.3f}", f"{time / len(ours):.0f} s")
 

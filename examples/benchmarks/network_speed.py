@@ -51,7 +51,7 @@ def train_in_torch(X, y):
 
 
 header("solver, features, width, dtype, BLAS threads", "our epoch", "`MLPClassifier`'s", "ratio")
-sizes, dtypes = [(64, 256), (784, 512)], ["float64", "float32"]
+sizes, dtypes = [(4, 8)] if args.small else [(64, 256), (784, 512)], ["float64", "float32"]
 for solver, (d, width), dtype, limit in product(["sgd", "adam"], sizes, dtypes, [None, 1]):
     X, y = data(n, d, dtype)
     mlp = MLPClassifier((width, width), solver=solver, momentum=0, batch_size=32, max_iter=epochs)
