@@ -66,7 +66,7 @@ class Noise(Versioned):
 def _task_of_sizes(task: Task, values: Array, f: Array, sizes: Array) -> Task:
     """Return the task of predicting the events' `sizes`, with f as one more column."""
     events, space = task.events, task.learner.space
-    # Events on one row share the mean of their outputs, which tells none of them its target.
+    # Events on one row share the mean of their outputs.
     predictions = np.bincount(events.places, f) / np.bincount(events.places)
     numbers = Numbers.of(predictions)
     return Task.of(

@@ -29,6 +29,10 @@ from .noise import Noise
 #: L-BFGS's evaluations: from the start, and from the last fit's kernel.
 _EVALUATIONS, _FROM_LAST = 50, 3
 
+#: Among rows that look alike, the held-out f is lowest where the target is highest, so `Noise`
+#: could read each residual from it. It sees f with a random error of so many of f's deviations.
+_BLUR = 0.5
+
 
 @dataclass(frozen=True)
 class Quantity(Versioned):
@@ -101,7 +105,8 @@ class Quantity(Versioned):
         rng = np.random.default_rng(task.learner.options.seed)
         y = task.events.targets[:, 0] + self.step * rng.random(len(f))
         residuals = (_scale(likelihood).steady(y) - centres) / deviations
-        return Noise.fit(task, self.values, f, residuals)
+        blur = _BLUR * np.sqrt(variances) * rng.standard_normal(len(f))
+        return Noise.fit(task, self.values, f + blur, residuals)
 
     def _steadied(self, f: Array, variances: Array) -> tuple[Array, Array]:
         """Return an observation's centre and deviation, on the scale where its noise is even."""

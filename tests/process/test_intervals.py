@@ -4,12 +4,15 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from sklearn_ck import ConjugateGPRegressor
 from sklearn_ck.process.noise import Noise
+
+from ..helpers import rows
 
 SOLVERS = {"exact": {"solver": "exact"}, "local": {"solver": "local", "memory_budget": 2}}
 
@@ -66,6 +69,20 @@ def test_intervals_hold_and_are_nearly_as_sharp_as_the_truth(name, solver):
     noisiest = np.argsort(law.std())[-400:]
     assert chance(law, ours)[noisiest].mean() > 0.82
     assert score(ours, y) < 1.25 * score(true, y)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "gamma"])
+@pytest.mark.parametrize("n_repeats", [0, 1], ids=["ignored", "read as a category"])
+def test_intervals_hold_where_only_an_id_tells_rows_apart(n_repeats, loss):
+    groups, n = np.arange(300) % 2, 200
+    X = pd.DataFrame(
+        {"group": groups.astype(str), "id": [f"s{max(i, n_repeats)}" for i in range(300)]}
+    )
+    y, model = 2 * groups + rows(300, 1)[:, 0], ConjugateGPRegressor(loss=loss)
+    to, back = (np.exp, np.log) if loss == "gamma" else (np.asarray, np.asarray)
+    bounds = back(model.fit(X[:n], to(y[:n])).predict_interval(X[n:]))
+    covered = chance(stats.norm(2 * groups[n:]), bounds).mean()
+    assert covered == pytest.approx(0.9, abs=3 * np.sqrt(0.9 * 0.1 / n))
 
 
 def test_intervals_hold_on_average_from_30_rows_of_many_columns():
