@@ -14,6 +14,7 @@ from .._base.memory import MEGABYTE
 from .._base.parallel import check_n_jobs
 from .._base.state import Versioned
 from .._base.types import Array, MatrixLike, Seed
+from .._base.warn import warn
 from ..kernel.gram import require_kernel
 from ..kernel.kernels import NeuralTangentKernel, resolve
 from ..skeleton.activation import Activation, as_activation
@@ -74,6 +75,11 @@ class ProcessEstimator(Versioned, BaseEstimator):
         self.solver_ = options.solver_for(len(values))
         repeated = bool(np.median(np.bincount(events.places, events.counts)) > 1)
         features = features_of(self._columns, values[events.places], repeated)
+        if not features and len(values) > 1:
+            warn(
+                "No column can be used, so every prediction is the same: text that never repeats "
+                "is taken for an id. If it spells numbers or dates, convert it."
+            )
         return Training(
             Task.of(features, values, events, network, replace(options, rough=labelled)),
             values,

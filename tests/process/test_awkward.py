@@ -220,3 +220,10 @@ def test_levels_with_more_rows_than_a_batch_keep_their_means(n, n_useless, budge
     y = levels + rows(n, 1, 1)[:, 0]
     model = ConjugateGPRegressor(memory_budget=budget).fit(X, y)
     assert error(model, X, (np.bincount(levels, y) / np.bincount(levels))[levels]) < 0.05
+
+
+@pytest.mark.parametrize("kind", [ConjugateGPRegressor, ConjugateGPClassifier])
+def test_a_fit_that_ignores_every_column_says_so(kind):
+    X = pd.DataFrame({"day": [f"2020-01-{day:02}" for day in range(1, 26)], "site": "a"})
+    with pytest.warns(UserWarning, match="No column.*convert"):
+        kind().fit(X, np.arange(25) // 13)
