@@ -48,12 +48,11 @@ class Counts(Versioned, Poisson):
 
     def suited_to(self, task: Task) -> Counts:
         """Return that whose variance best describes a first fit's held-out residuals."""
-        events = task.events[:_EVENTS]
+        task = task.only(slice(_EVENTS))[0]
+        learner, events = task.learner, task.events
         if not np.ptp(events.targets):
             return self
-        used, places = np.unique(events.places, return_inverse=True)
-        learner = replace(task.learner, rows=task.learner.rows[used])
-        task = Task(learner, replace(events, places=places, full_weights=events.weights))
+        task = Task(learner, replace(events, full_weights=events.weights))
         variables = learner.learn(task.events, task.by_evidence(self, _EVALUATIONS, False))
         means = np.exp(task.solve(variables, self, leave_out=True).outputs[:, 0])
         squares = events.weights * np.square(events.targets[:, 0] - means)

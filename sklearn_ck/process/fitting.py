@@ -7,7 +7,7 @@ that fold's leave-one-out outputs. With few events each fold has its turn.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
@@ -77,6 +77,13 @@ class Task(Versioned):
     def judged(self) -> Array:
         """Whether each event is in one of them."""
         return self.events.folds < len(self.folds)
+
+    def only(self, part: Array | slice) -> tuple[Task, Array]:
+        """Return the task on a `part` of the events, and the indices of the rows that it keeps."""
+        events = self.events[part]
+        used, places = np.unique(events.places, return_inverse=True)
+        learner = replace(self.learner, rows=self.learner.rows[used])
+        return Task(learner, replace(events, places=places)), used
 
     def by_evidence(self, likelihood: Likelihood, n_evaluations: int, neighbours: bool) -> Method:
         """Return the method that maximises the marginal likelihood."""
