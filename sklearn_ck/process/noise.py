@@ -38,17 +38,24 @@ class Noise(Versioned):
     scores: Array
 
     @classmethod
-    def fit(cls, task: Task, values: Array, f: Array, residuals: Array) -> Noise:
-        """Learn from the distinct rows' `values`, and each event's held-out `f` and residual."""
+    def fit(cls, task: Task, values: Array, f: Array, residuals: Array, sources: Array) -> Noise:
+        """Learn from the distinct rows' `values`, and each event's held-out `f` and residual.
+
+        A residual that repeats its source's teaches nothing of the size, and takes the source's.
+        """
         events, likelihood = task.events, Gamma()
+        own, among_own = np.unique(sources, return_inverse=True)
+        teaching, used = task.only(own)
         unit = np.average(np.abs(residuals), weights=events.masses) or 1
-        second = _task_of_sizes(task, values, f, np.abs(residuals) / unit + _FLOOR)
+        targets = np.abs(residuals[own]) / unit + _FLOOR
+        second = _task_of_sizes(teaching, values[used], f[own], targets)
         method = second.by_evidence(likelihood, _EVALUATIONS, neighbours=False)
         variables, fit = second.cross_fit(method, partial(second.solve, likelihood=likelihood))
 
-        left = (residuals / np.exp(fit.outputs[:, 0]))[task.judged]
+        judged = task.judged[sources]
+        left = (residuals / np.exp(fit.outputs[among_own, 0]))[judged]
         order = np.argsort(left)
-        masses = events.masses[task.judged][order]
+        masses = events.masses[judged][order]
         ranks = (np.cumsum(masses) - masses / 2 + 0.5) / (masses.sum() + 1)  # i/(n + 1), if even.
         sizes = Model(second, [variables], [fit.posterior], [1.0], fit.mean)
         return cls(sizes, left[order], stdtrit(_TAILS, ranks))

@@ -20,6 +20,7 @@ import numpy as np
 from .._base.state import State, Versioned
 from .._base.types import Array
 from .counts import Counts
+from .echoes import originals
 from .fitting import Task
 from .learning import SAMPLE, Method
 from .likelihoods import Likelihood
@@ -100,13 +101,14 @@ class Quantity(Versioned):
         solve = partial(task.solve, likelihood=likelihood)
         f = task.cross_fit(_method(task, likelihood), solve)[1].outputs[:, 0]
         # The deviations are the final kernel's, as a new row's are: any overconfidence cancels.
-        variances = solve(self.model.variables[0], guess=f, leave_out=True).variances
-        centres, deviations = self._steadied(f, variances)
+        final = solve(self.model.variables[0], guess=f, leave_out=True)
+        centres, deviations = self._steadied(f, final.variances)
         rng = np.random.default_rng(task.learner.options.seed)
         y = task.events.targets[:, 0] + self.step * rng.random(len(f))
         residuals = (_scale(likelihood).steady(y) - centres) / deviations
-        blur = _BLUR * np.sqrt(variances) * rng.standard_normal(len(f))
-        return Noise.fit(task, self.values, f + blur, residuals)
+        blur = _BLUR * np.sqrt(final.variances) * rng.standard_normal(len(f))
+        sources = originals(final.posterior, task.events.places)
+        return Noise.fit(task, self.values, f + blur, residuals, sources)
 
     def _steadied(self, f: Array, variances: Array) -> tuple[Array, Array]:
         """Return an observation's centre and deviation, on the scale where its noise is even."""

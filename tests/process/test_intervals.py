@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from sklearn_ck import ConjugateGPRegressor
+from sklearn_ck.process.echoes import originals
 from sklearn_ck.process.noise import Noise
 
 from ..helpers import rows
@@ -83,6 +84,35 @@ def test_intervals_hold_where_only_an_id_tells_rows_apart(n_repeats, loss):
     bounds = back(model.fit(X[:n], to(y[:n])).predict_interval(X[n:]))
     covered = chance(stats.norm(2 * groups[n:]), bounds).mean()
     assert covered == pytest.approx(0.9, abs=3 * np.sqrt(0.9 * 0.1 / n))
+
+
+def in_duplicate(n, with_id):
+    """Return 50 subjects with two measurements each, more of the same, and their means."""
+    subjects = np.r_[np.arange(100) // 2, np.arange(n - 100) % 50]
+    X = pd.DataFrame({"subject": subjects.astype(str), "id": [f"s{i}" for i in range(n)]})
+    means = 5 * rows(50, 1, seed=1)[subjects, 0]
+    return X if with_id else X[["subject"]], means + rows(n, 1)[:, 0], means
+
+
+@pytest.mark.parametrize("with_id", [False, True])
+def test_intervals_hold_where_everything_is_measured_twice(with_id):
+    X, y, means = in_duplicate(150, with_id)
+    bounds = ConjugateGPRegressor().fit(X[:100], y[:100]).predict_interval(X[100:])
+    covered = chance(stats.norm(means[100:]), bounds).mean()
+    assert covered == pytest.approx(0.9, abs=2 * np.sqrt(0.9 * 0.1 / 50))
+
+
+@pytest.mark.parametrize("with_id", [False, True])
+def test_an_echo_is_a_residual_that_correlates_with_another(with_id):
+    X, y, _ = in_duplicate(120, with_id)
+    model = ConjugateGPRegressor().fit(X[11:], y[11:])._model  # One to three for each subject.
+    posterior, places = model.posteriors[0], model.task.events.places
+    noise = model.task.learner.space.noise(model.variables[0]) * np.eye(len(places))
+    inverse = np.linalg.inv(posterior.kernel.gram(posterior.rows[places]) + noise)
+    expected = inverse**2 > np.outer(inverse.diagonal(), inverse.diagonal()) / 2
+    sources = originals(posterior, places)
+    assert_array_equal(sources[:, None] == sources, expected)
+    assert len(places) - len(set(sources)) == np.sum(X["subject"][11:].value_counts() == 2)
 
 
 def test_intervals_hold_on_average_from_30_rows_of_many_columns():
