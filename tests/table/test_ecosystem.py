@@ -92,6 +92,7 @@ def test_ids_constants_and_codes_for_gaps_do_no_harm():
     assert model.fit(spoil(X), y).score(spoil(NEW), LATER_RISK) > clean - 0.03
 
 
+@pytest.mark.filterwarnings("ignore:No column can be used")
 @pytest.mark.parametrize("X", [[[1.0, "a"]] * 80, [[None]] * 80, [[f"L{i}"] for i in range(80)]])
 def test_a_table_that_says_nothing_gives_the_base_rate(X):
     y = np.arange(80) < 19  # A handful of rows, or copies of one, are drawn towards even odds.
