@@ -1,5 +1,7 @@
 """Raw frames in scikit-learn's tools, and odd tables in the estimators."""
 
+from contextlib import nullcontext
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -92,14 +94,14 @@ def test_ids_constants_and_codes_for_gaps_do_no_harm():
     assert model.fit(spoil(X), y).score(spoil(NEW), LATER_RISK) > clean - 0.03
 
 
-@pytest.mark.filterwarnings("ignore:No column can be used")
 @pytest.mark.parametrize("X", [[[1.0, "a"]] * 80, [[None]] * 80, [[f"L{i}"] for i in range(80)]])
 def test_a_table_that_says_nothing_gives_the_base_rate(X):
     y = np.arange(80) < 19  # A handful of rows, or copies of one, are drawn towards even odds.
-    assert_allclose(ck.ConjugateGPRegressor().fit(X, 1.0 * y).predict(X), y.mean(), atol=0.01)
-    assert_allclose(
-        ck.ConjugateGPClassifier().fit(X, y).predict_proba(X)[:, 1], y.mean(), atol=0.02
-    )
+    with pytest.warns(UserWarning, match="No column") if X[0] != X[1] else nullcontext():
+        regressor = ck.ConjugateGPRegressor().fit(X, 1.0 * y)
+        classifier = ck.ConjugateGPClassifier().fit(X, y)
+    assert_allclose(regressor.predict(X), y.mean(), atol=0.01)
+    assert_allclose(classifier.predict_proba(X)[:, 1], y.mean(), atol=0.02)
 
 
 def test_one_or_two_rows_can_be_fitted():
