@@ -26,14 +26,16 @@ def seeded():
 
 @pytest.fixture(scope="session")
 def forkserver(pytestconfig):
-    """New processes and Dask's workers are forked from one that has done the slow imports."""
+    """Workers, joblib's and Dask's too, are forked from a process that has done the imports."""
     import dask
+    from joblib.externals.loky.backend.context import set_start_method
 
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pandas", "tests.test_dask"])
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(pytestconfig.rootpath)  # From there, it imports this checkout.
         multiprocessing.forkserver.ensure_running()
+    set_start_method("forkserver")
     with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
         yield context
 

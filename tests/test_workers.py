@@ -20,6 +20,7 @@ def exit_once(marker, i):
     return i
 
 
+@pytest.mark.usefixtures("forkserver")
 def test_a_lost_process_changes_nothing(tmp_path):
     with parallel.Workers(2, shared=tmp_path / "lost") as workers:
         assert list(workers.run(exit_once, [(0,), (1,)])) == [0, 1]

@@ -94,6 +94,7 @@ def test_the_matched_norm_at_its_two_ends():
     assert ball.matched_norm(0.5, max_iter=100) == np.inf  # Equal rows, opposite targets.
 
 
+@pytest.mark.usefixtures("forkserver")
 def test_frames_groups_scoring_and_workers():
     frame = pd.DataFrame({"size": X[:, 0], "kind": list("abc") * 20}, index=np.arange(60)[::-1])
     encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")

@@ -65,6 +65,7 @@ def test_features_in_front_of_an_estimator(last):
     assert cross_val_score(make_pipeline(both()[1], last), RINGS, Y, cv=2).min() > 0.7
 
 
+@pytest.mark.usefixtures("forkserver")
 def test_workers_and_progress(monkeypatch, capsys):
     expected = [model.fit_transform(RINGS) for model in both()]
     assert not capsys.readouterr().err

@@ -57,6 +57,7 @@ def test_spectral_clustering_separates_directions(kind):
     assert set(labels[:20]) == {1 - labels[-1]} and set(labels[20:]) == {labels[-1]}
 
 
+@pytest.mark.usefixtures("forkserver")
 def test_grid_search_in_processes_equals_the_serial_one(kind):
     model = make_pipeline(StandardScaler(), SVC(kernel=kind(), C=10))
     X, y = make_circles(120, noise=0.1, factor=0.5, random_state=0)

@@ -105,6 +105,7 @@ def test_an_unreached_residual_is_reported():
 
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
+@pytest.mark.usefixtures("forkserver")
 def test_workers_change_nothing(solver):
     X, y = noisy(2500)
     model = ConjugateRidge(alpha=0.1, solver=solver, memory_budget=16, learn_scales=False)
