@@ -136,7 +136,8 @@ class QuadratureDual:
         """Halve [0, π/2] until every piece's series has converged."""
         points = chebyshev.chebpts1(_SQUEEZE_DEGREE + 1)
         d, moments = self._moments(_ORDER, _SMALLEST_ANGLE * self._finest, (points + 1) / 2)
-        in_squeeze = chebyshev.chebfit(points, moments.reshape(len(points), -1), _SQUEEZE_DEGREE)
+        to_series = np.linalg.inv(chebyshev.chebvander(points, _SQUEEZE_DEGREE))
+        in_squeeze = to_series @ moments.reshape(len(points), -1)
 
         def integrate(angles: Array) -> Array:
             at = chebyshev.chebvander(2 * np.tan(angles / 2) ** 2 - 1, _SQUEEZE_DEGREE) @ in_squeeze
