@@ -2,7 +2,6 @@
 
 import os
 import signal
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -190,22 +189,23 @@ def in_time(function, **options):
 
 
 @pytest.mark.parametrize(
-    ("job", "progress"),
-    [(ridge_job("iterative"), 0.6), (ridge_job("nystroem"), 0.1), (compare_job, 0.35)],
+    ("job", "n_before"),
+    [(ridge_job("iterative"), 18), (ridge_job("nystroem"), 1), (compare_job, 4)],
     ids=["late", "early", "midway"],
 )
-def test_a_worker_killed_from_outside_changes_nothing(client, job, progress):
-    expected = job(None)
+def test_a_worker_killed_from_outside_changes_nothing(client, job, n_before, monkeypatch):
     restore_workers(client)
-    in_time(lambda: job(-1))  # A new worker has its loops to load.
-    start = time.perf_counter()
-    in_time(lambda: job(-1))
-    moment = progress * (time.perf_counter() - start)
-    victim, pid = client.run(os.getpid).popitem()
-    killer = threading.Timer(moment, os.kill, [pid, signal.SIGKILL])
-    killer.start()
-    assert_allclose(in_time(lambda: job(-1)), expected, atol=1e-8)
-    killer.join()
+    (victim, pid), submitted, submit = client.run(os.getpid).popitem(), [], client.submit
+
+    def kill_and_submit(*arguments, **options):
+        if len(submitted) == n_before:
+            os.kill(pid, signal.SIGKILL)
+        submitted.append(None)
+        return submit(*arguments, **options)
+
+    monkeypatch.setattr(client, "submit", kill_and_submit)
+    assert_allclose(in_time(lambda: job(-1)), job(None), atol=1e-8)
+    assert len(submitted) > n_before
     while victim in client.nthreads():
         time.sleep(0.05)
 
@@ -215,7 +215,7 @@ def test_losing_the_only_allowed_worker_is_an_error(client):
     address, pid = client.run(os.getpid).popitem()
     os.kill(pid, signal.SIGKILL)  # Its replacement has another address.
     with pytest.raises(RuntimeError, match="No Dask worker"):
-        in_time(lambda: ridge_job("iterative")(-1), workers=[address], wait_for_workers_timeout=2)
+        in_time(lambda: ridge_job("iterative")(-1), workers=[address], wait_for_workers_timeout=1)
 
 
 def test_a_fit_stays_within_its_workers_memory_limit(forkserver):
