@@ -45,10 +45,13 @@ def small_machine(monkeypatch):
 
 @pytest.mark.parametrize("solver", ["auto", "nystroem"])
 @pytest.mark.parametrize("budget", [2048, 10**6])
-def test_a_budget_shrinks_to_what_there_is(small_machine, brief_learning, solver, budget):
+def test_a_budget_shrinks_to_what_there_is(
+    small_machine, brief_learning, solver, budget, monkeypatch
+):
+    monkeypatch.setattr(limits, "_physical", lambda: 70 * MB)
     model = ck.ConjugateRidge(solver=solver, memory_budget=budget, tol=0.1)
     model.set_params(learn_scales=budget == 2048)
-    assert peak_bytes(lambda: model.fit(X, X[:, 0])) < 200 * MB
+    assert peak_bytes(lambda: model.fit(X[:3000], X[:3000, 0])) < 70 * MB < 8 * 3000**2
     assert model.score(X[:50], X[:50, 0]) > 0.9
 
 

@@ -79,8 +79,8 @@ def test_a_singular_system_gets_a_stated_jitter():
 
 @pytest.mark.parametrize(("d", "form"), [(4, np.asarray), (70, np.asarray), (4, sparse.csr_array)])
 def test_a_small_budget_goes_iterative_and_reports_the_true_residual(d, form, brief_learning):
-    X, y = noisy(2000, d)
-    model = ConjugateRidge(memory_budget=8)
+    X, y = noisy(1400, d)
+    model = ConjugateRidge(memory_budget=4)
     model.fit(form(X), y)
     fitted = model.predict(X) + model.alpha_ * model.dual_coef_
     assert model.solver_ == "iterative" and model.residual_ <= 1e-3
@@ -90,9 +90,9 @@ def test_a_small_budget_goes_iterative_and_reports_the_true_residual(d, form, br
 
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
 def test_large_scale_solvers_never_hold_the_gram_matrix(solver, brief_learning, capsys):
-    X, y = noisy(5000)
-    model = ConjugateRidge(solver=solver, memory_budget=32, verbose=True)
-    assert peak_bytes(lambda: model.fit(X, y)) < 2 * 32 * 2**20
+    X, y = noisy(3500)
+    model = ConjugateRidge(solver=solver, memory_budget=16, verbose=True)
+    assert peak_bytes(lambda: model.fit(X, y)) < 2 * 16 * 2**20
     assert model.score(X, y) > 0.9 and capsys.readouterr().err
     with pytest.raises(ValueError, match="solver='exact'"):
         model.predict(X, return_std=True)
@@ -107,8 +107,8 @@ def test_an_unreached_residual_is_reported():
 @pytest.mark.parametrize("solver", ["iterative", "nystroem"])
 @pytest.mark.usefixtures("forkserver")
 def test_workers_change_nothing(solver):
-    X, y = noisy(2500)
-    model = ConjugateRidge(alpha=0.1, solver=solver, memory_budget=16, learn_scales=False)
+    X, y = noisy(1250)
+    model = ConjugateRidge(alpha=0.1, solver=solver, memory_budget=4, learn_scales=False)
     parallel = clone(model).set_params(n_jobs=2).fit(X, y)
     assert_array_equal(parallel.support_, model.fit(X, y).support_)
     assert_allclose(parallel.predict(NEW), model.predict(NEW), rtol=1e-8)
