@@ -92,11 +92,10 @@ def test_copies_do_not_vouch_for_each_other(copies, solver):
     assert_allclose(model.predict(NEW), once, atol=1e-6)
 
 
-@pytest.mark.parametrize("twin", [X.astype(np.float32), X.round(4), X + 1e-5 * rows(200, 4, 5)])
-def test_near_copies_do_not_either(twin):
-    assert error(np.r_[X, twin], np.r_[Y, Y.astype(np.float32)]) == pytest.approx(
-        error(X, Y), rel=0.02
-    )
+def test_near_copies_do_not_either():
+    twins = X.astype(np.float32), X.round(4), X + 1e-5 * rows(200, 4, 5)
+    errors = [error(np.r_[X, twin], np.r_[Y, Y.astype(np.float32)]) for twin in twins]
+    assert_allclose(errors, error(X, Y), rtol=0.02)
 
 
 @pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
@@ -136,13 +135,15 @@ def test_wild_cells_spoil_only_their_own_rows(learn_scales, cells, value):
     assert error(wild, y, learn_scales=learn_scales) < 0.2  # Predicting the mean gives 0.8.
 
 
-@pytest.mark.parametrize("weights", [1.05, 2, np.linspace(0.5, 1.5, 400), 1 + np.arange(400) % 3])
-def test_weights_on_a_noisy_table_of_categories_vouch_for_nothing(weights):
+def test_weights_on_a_noisy_table_of_categories_vouch_for_nothing():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(2400, 10))
     y = X[:, 0] + X[:, 1] + 0.7 * rng.normal(size=2400)
-    plain, weighted = (ConjugateRidge().fit(X[:400], y[:400], w) for w in (None, weights))
-    assert weighted.score(X[400:], y[400:]) > plain.score(X[400:], y[400:]) - 0.03
+    plain, *weighted = (
+        ConjugateRidge().fit(X[:400], y[:400], weights).score(X[400:], y[400:])
+        for weights in (None, 1.05, 2, np.linspace(0.5, 1.5, 400), 1 + np.arange(400) % 3)
+    )
+    assert min(weighted) > plain - 0.03, weighted
 
 
 def test_the_unit_of_class_weights_is_no_count_of_repeats():

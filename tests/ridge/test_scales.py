@@ -1,5 +1,7 @@
 """Learned length scales: their gradients against oracles, and what users do with them."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -150,12 +152,15 @@ def score_on_raw_columns(learn_scales, factor=1, shift=0):
     return model.score(NEW[:, :5] * factor + shift, truth(NEW))
 
 
+score_on_scaled_columns = cache(score_on_raw_columns)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("learn_scales", "factor"), [(True, UNITS), (True, 1e-150), (False, 1e-150)]
 )
 def test_units_that_the_scales_absorb_cost_nothing(learn_scales, factor):
-    expected = score_on_raw_columns(learn_scales)
+    expected = score_on_scaled_columns(learn_scales)
     assert score_on_raw_columns(learn_scales, factor) == pytest.approx(expected, abs=1e-6)
 
 
@@ -166,7 +171,7 @@ def test_units_that_the_scales_absorb_cost_nothing(learn_scales, factor):
 def test_raw_columns_that_cost_accuracy_are_blamed(learn_scales, factor, shift):
     with pytest.warns(UserWarning, match="StandardScaler"):
         raw = score_on_raw_columns(learn_scales, factor, shift)
-    assert raw < score_on_raw_columns(learn_scales) - 0.1
+    assert raw < score_on_scaled_columns(learn_scales) - 0.1
 
 
 @pytest.mark.filterwarnings("error")
