@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from sklearn_ck.network.training.run import Run
 
@@ -100,6 +101,8 @@ def data(tmp_path_factory):
 def test_code_blocks_run(page, request):
     blocks, namespace = BLOCK.findall(page.read_text(encoding="utf-8")), {"__name__": "__main__"}
     assert blocks
+    if page.name != "README.md":
+        request.getfixturevalue("brief_learning")
     if any("distributed" in block for block in blocks):
         request.getfixturevalue("forkserver")
     for block in blocks:
@@ -110,6 +113,7 @@ def test_code_blocks_run(page, request):
 @pytest.mark.usefixtures("brief_learning", "brief_training")
 def test_examples_run_at_a_small_size(script, data, monkeypatch, capsys):
     reads_data = "args.data" in script.read_text(encoding="utf-8")
+    monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda *_: None)  # Margins are slow.
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr(sys, "argv", [str(script), "--small", *[str(data)] * reads_data])
     runpy.run_path(str(script), run_name="__main__")

@@ -67,7 +67,7 @@ def test_the_local_solver_is_the_process_that_is_exact_within_blocks(monkeypatch
 
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize(("loss", "y"), [("squared_error", Y), ("poisson", COUNTS)])
-def test_deviations_covariances_and_draws_agree(solver, loss, y):
+def test_deviations_covariances_and_draws_agree(solver, loss, y, brief_learning):
     model = ConjugateGPRegressor(loss=loss, **SOLVERS[solver]).fit(X, y)
     means, std = model.predict(X_NEW, return_std=True)
     again, covariance = model.predict(X_NEW, return_cov=True)
