@@ -1,8 +1,12 @@
 """The package's layout: which part may import which, and from outside, what."""
 
 import ast
-import subprocess
+import io
+import os
+import runpy
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -76,9 +80,17 @@ def test_every_part_has_its_place():
     assert found == {*PARTS, "__init__"}
 
 
-def test_the_main_job_runs_without_matplotlib(tmp_path):
-    script = Path(__file__).parents[1] / "examples" / "compare_digits.py"
-    code = "import runpy, sys; sys.modules['matplotlib'] = None; runpy.run_path(sys.argv.pop(1))"
-    command = [sys.executable, "-c", code, script, "--small"]
-    printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
-    assert b"kernel class" in printed and b"sklearn-ck[plot]" in printed
+def run_without_matplotlib(script, folder):
+    assert "matplotlib" not in sys.modules  # The package has been imported already.
+    sys.modules["matplotlib"], sys.argv = None, [script, "--small"]
+    os.chdir(folder)
+    with redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(script)
+    return printed.getvalue()
+
+
+def test_the_main_job_runs_without_matplotlib(forkserver, tmp_path):
+    script = str(Path(__file__).parents[1] / "examples" / "compare_digits.py")
+    with ProcessPoolExecutor(1, forkserver) as pool:
+        printed = pool.submit(run_without_matplotlib, script, tmp_path).result()
+    assert "kernel class" in printed and "sklearn-ck[plot]" in printed

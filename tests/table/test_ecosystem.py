@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import skops.io
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
@@ -58,6 +57,8 @@ def test_inspection_finds_what_matters(model):
 
 
 def test_joblib_and_skops_keep_it_whole(model, tmp_path):
+    import skops.io  # It takes a second, which every worker would pay at collection.
+
     for thing in (model, ck.TableEncoder().fit(FRAME)):
         expected, stored = outputs(thing, NEW), skops.io.dumps(thing)
         trusted = skops.io.get_untrusted_types(data=stored)
