@@ -34,6 +34,7 @@ def forkserver(pytestconfig):
     context.set_forkserver_preload(["pandas", "tests.test_dask"])
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(pytestconfig.rootpath)  # From there, it imports this checkout.
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # A fork is too late for the pools to set it.
         multiprocessing.forkserver.ensure_running()
     set_start_method("forkserver")
     with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_limits
 
 from sklearn_ck import ConjugateKernel
 from sklearn_ck.kernel import loops
@@ -42,6 +43,7 @@ def run(forkserver):
 def set_variables(variables):
     assert "numba" not in sys.modules
     os.environ.update(variables)
+    threadpool_limits(2)
     warnings.simplefilter("error")
 
 

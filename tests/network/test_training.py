@@ -186,6 +186,7 @@ def test_a_stream_of_single_rows_learns_far_off_targets():
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.usefixtures("forkserver", "two_threads")
 def test_workers_give_the_same_model(backend):
     model = classifier(width=128, max_iter=5)
     fitted = Parallel(2, backend=backend)(delayed(clone(model).fit)(X, LABELS) for _ in range(4))
