@@ -60,7 +60,7 @@ others = {
     "SVC, conjugate kernel": SVC(kernel=kernel, C=10),
     "KernelRidge, conjugate kernel": KernelRidgeOnClasses(kernel),
     "SVC, RBF kernel": SVC(C=10),
-    "MLPClassifier": MLPClassifier(max_iter=1000, random_state=0),
+    "MLPClassifier": MLPClassifier(max_iter=4 if args.small else 1000, random_state=0),
 }
 scores = {}
 for name, model in others.items():

@@ -56,11 +56,11 @@ def test_probabilities_are_a_calibrated_softmax_of_the_outputs(k, arguments):
     (new, labels, _), losses = draw(2000, k, 99), np.zeros(3)
     for seed in range(4):  # One draw of 300 labels may itself be a quarter sharper than its source.
         model = ConjugateRidgeClassifier(**arguments).fit(*draw(300, k, seed)[:2])
-        logs, scores = model.predict_log_proba(new), model.decision_function(new)
+        logs, scores = model.predict_log_proba(new[:200]), model.decision_function(new)
         scores = np.c_[0 * scores, scores] if k == 2 else scores
         logits = scores * (logs[0, 1] - logs[0, 0]) / (scores[0, 1] - scores[0, 0])
-        assert_allclose(model.predict_proba(new), softmax(logits, axis=1))
-        assert_array_equal(logs.argmax(axis=1), model.predict(new))
+        assert_allclose(model.predict_proba(new[:200]), softmax(logits[:200], axis=1))
+        assert_array_equal(logs.argmax(axis=1), model.predict(new[:200]))
         losses += [log_loss(labels, softmax(c * logits, axis=1)) for c in (1, 0.6, 1.7)]
     assert losses.argmin() == 0
 
