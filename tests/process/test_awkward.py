@@ -194,9 +194,10 @@ def test_with_nothing_to_learn_it_predicts_the_mean(loss):
 
 def test_with_no_usable_column_it_predicts_the_base_rates():
     ids, y = pd.DataFrame({"id": [f"n{i}" for i in range(100)]}), np.repeat([0, 1, 2], [49, 26, 25])
-    for X in (ids, np.zeros((100, 2))):
-        found = ConjugateGPClassifier().fit(X, y).predict_proba(X[:1])
-        assert_allclose(found, [[0.49, 0.26, 0.25]], atol=0.02)
+    with pytest.warns(UserWarning, match="No column"):
+        on_ids = ConjugateGPClassifier().fit(ids, y).predict_proba(ids[:1])
+    on_zeros = ConjugateGPClassifier().fit(np.zeros((100, 2)), y).predict_proba([[0, 0]])
+    assert_allclose(np.r_[on_ids, on_zeros], [[0.49, 0.26, 0.25]] * 2, atol=0.02)
 
 
 def test_an_outlier_in_y_is_not_interpolated():
