@@ -79,8 +79,8 @@ def test_a_singular_system_gets_a_stated_jitter():
 
 @pytest.mark.parametrize(("d", "form"), [(4, np.asarray), (70, np.asarray), (4, sparse.csr_array)])
 def test_a_small_budget_goes_iterative_and_reports_the_true_residual(d, form, brief_learning):
-    X, y = noisy(1400, d)
-    model = ConjugateRidge(memory_budget=4)
+    X, y = noisy(2000, d)
+    model = ConjugateRidge(memory_budget=8)
     model.fit(form(X), y)
     fitted = model.predict(X) + model.alpha_ * model.dual_coef_
     assert model.solver_ == "iterative" and model.residual_ <= 1e-3
