@@ -116,15 +116,16 @@ class Resampling(Pipeline):
 
 
 MASK = np.arange(60) % 4 > 0
+NARROW = SkeletonNetClassifier(width=8, n_steps=60, random_state=0)
 AS_CROSS_VAL_SCORE = {
-    "Arrow": (NETWORK, pa.table(dict(zip("abcd", X.T, strict=True))), pa.array(Y), FOLDS),
-    "polars": (NETWORK, pl.DataFrame(X, orient="row"), pl.Series(Y), 3),
-    "COO": (NETWORK, sparse.coo_array(X), Y.tolist(), 3),
+    "Arrow": (NARROW, pa.table(dict(zip("abcd", X.T, strict=True))), pa.array(Y), FOLDS),
+    "polars": (NARROW, pl.DataFrame(X, orient="row"), pl.Series(Y), 3),
+    "COO": (NARROW, sparse.coo_array(X), Y.tolist(), 3),
     "tuples": (NETWORK, X, Y, [(tuple(range(40)), tuple(range(40, 60)))]),
-    "masks": (NETWORK, pd.DataFrame(X), Y, [(MASK, ~MASK)]),
-    "texts": (make_pipeline(CountVectorizer(), NETWORK), [f"w{y} and" for y in Y], Y, 2),
-    "nested": (make_pipeline("passthrough", make_pipeline(StandardScaler(), NETWORK)), X, Y, 2),
-    "sampler": (Resampling([("scale", StandardScaler()), ("net", NETWORK)]), X, Y, 2),
+    "masks": (NARROW, pd.DataFrame(X), Y, [(MASK, ~MASK)]),
+    "texts": (make_pipeline(CountVectorizer(), NARROW), [f"w{y} and" for y in Y], Y, 2),
+    "nested": (make_pipeline("passthrough", make_pipeline(StandardScaler(), NARROW)), X, Y, 2),
+    "sampler": (Resampling([("scale", StandardScaler()), ("net", NARROW)]), X, Y, 2),
 }
 
 
@@ -134,7 +135,8 @@ def test_it_takes_what_cross_val_score_takes(name):
         pytest.importorskip("sklearn", minversion="1.7")
     model, X, y, cv = AS_CROSS_VAL_SCORE[name]
     shared = {"cv": cv, "scoring": "neg_log_loss"}
-    results = compare(model, X, y, widths=["auto"], norm_bounds=[3], **shared).results
+    widths = ["auto" if model is NETWORK else 8]
+    results = compare(model, X, y, widths=widths, norm_bounds=[3], **shared).results
     assert_allclose(results["mean_test_score"][0], cross_val_score(model, X, y, **shared).mean())
     assert_allclose(results["mean_test_score"], -results["mean_test_loss"])
 

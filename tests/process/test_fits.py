@@ -47,6 +47,7 @@ def test_units_change_nothing(kind):
     ("owner", "name", "error"),
     [(Learner, "evaluate", KeyboardInterrupt), (Solver, "solve", MemoryError)],
 )
+@pytest.mark.usefixtures("brief_learning")
 def test_a_fit_that_is_cut_short_leaves_the_last_one_whole(kind, owner, name, error, monkeypatch):
     def fail(*_):
         raise error
@@ -61,6 +62,7 @@ def test_a_fit_that_is_cut_short_leaves_the_last_one_whole(kind, owner, name, er
 
 
 @pytest.mark.parametrize("kind", ["squared_error", "three"])
+@pytest.mark.usefixtures("brief_learning")
 def test_verbose_shows_progress_and_changes_nothing(kind, capsys):
     model, X, y = problem(kind, 30)
     expected = outputs(model.fit(X, y), NEW)

@@ -157,6 +157,7 @@ def test_a_constant_target_has_no_spread(loss):
     assert_allclose(model.predict_interval(X, 0.8), 3)
 
 
+@pytest.mark.usefixtures("brief_learning")
 def test_quantiles_are_whole_for_counts_but_not_for_rates():
     X, y = sample("overdispersed", 6)
     for targets, whole in ((y, True), (y / 7, False)):
@@ -169,6 +170,7 @@ def test_an_interval_is_two_quantiles_in_the_order_asked_for(small):
     assert_allclose(small.predict_interval(X, 0.8), small.predict_quantiles(X, [0.9, 0.1])[:, ::-1])
 
 
+@pytest.mark.usefixtures("brief_learning")
 def test_the_noise_is_learned_once_on_demand_whatever_the_threads_and_pickles(monkeypatch):
     calls, fit = [], Noise.fit
     monkeypatch.setattr(Noise, "fit", lambda *arguments: calls.append(1) or fit(*arguments))

@@ -122,6 +122,7 @@ def test_recursive_elimination_and_weights():
     assert model.feature_importances_.argmax() == 0
 
 
+@pytest.mark.usefixtures("brief_learning")
 def test_when_scales_are_learned():
     model = ConjugateRidge().fit(X, Y)
     for other in (sparse.csr_array(X), X[:20]):

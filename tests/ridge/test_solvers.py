@@ -144,6 +144,7 @@ def test_error_bars_with_weights_and_an_alpha_per_output():
         assert_allclose(model.predict(NEW, return_std=True)[1][:, k], expected)
 
 
+@pytest.mark.usefixtures("brief_learning")
 def test_error_bars_factor_once_and_the_factor_is_not_pickled(monkeypatch):
     calls, cholesky = [], posterior.cholesky
     monkeypatch.setattr(posterior, "cholesky", lambda *a: calls.append(1) or cholesky(*a))

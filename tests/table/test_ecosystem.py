@@ -31,14 +31,18 @@ def model(request):
     return request.param().fit(FRAME, target(request.param(), RISK))
 
 
-def test_searches_and_stacks(model):
+@pytest.mark.usefixtures("brief_learning")
+def test_a_search_on_pandas_scores_as_polars_does(model):
     y, kind = target(model, RISK), type(model)
     search = GridSearchCV(make_pipeline(kind()), {f"{kind.__name__.lower()}__depth": [1]}, cv=2)
     search.set_params(refit=False).fit(FRAME, y)
     scores = cross_val_score(kind(depth=1), pl.DataFrame(COLUMNS), y, cv=2)
     assert_allclose(search.best_score_, scores.mean())
+
+
+def test_stacks(model):
     stack = StackingClassifier if is_classifier(model) else StackingRegressor
-    stack = stack([("gp", kind())], cv=2).fit(FRAME, y)
+    stack = stack([("gp", type(model)())], cv=2).fit(FRAME, target(model, RISK))
     assert stack.score(NEW, target(model, LATER_RISK)) > 0.75
 
 
