@@ -7,9 +7,23 @@ from contextlib import nullcontext
 from itertools import islice
 
 import pytest
+from joblib.externals import loky
+from joblib.externals.loky.backend import get_context
+from numpy.testing import assert_allclose
 from sklearn.utils.parallel import Parallel
 
+from sklearn_ck import ConjugateRidge
 from sklearn_ck._base import parallel
+
+from .helpers import rows
+
+
+def test_a_new_interpreter_imports_the_package_as_it_unpickles():
+    """That is how joblib's workers start for users. The other tests fork theirs, to save time."""
+    X = rows(20, 3)
+    model = ConjugateRidge().fit(X, X[:, 0])
+    with loky.ProcessPoolExecutor(1, context=get_context("loky")) as pool:
+        assert_allclose(pool.submit(model.predict, X).result(), model.predict(X))
 
 
 def exit_once(marker, i):
