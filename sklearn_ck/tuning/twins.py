@@ -51,7 +51,8 @@ def near_copy_leaders(table: Array, kinds: Array, labelled: bool = True) -> Arra
     """Return for each row the first of its near copies, such as its rounded export, or itself.
 
     Rows with equal targets have equal `kinds`. Distances are between ranks. Gaps, classes and
-    columns of whole numbers, such as codes, must be equal.
+    columns of whole numbers, such as codes, must be equal. Unless `labelled`, the last column is
+    the target. It counts as much as all others together, or they would hide that it differs.
     The cost is n·log n: the search runs in leaves of neighbours, for as long as it beats chance.
     """
     leaders, whole = np.arange(len(table)), np.array([not (c % 1 > 0).any() for c in table.T])
@@ -60,6 +61,8 @@ def near_copy_leaders(table: Array, kinds: Array, labelled: bool = True) -> Arra
     ranks = np.empty(table.shape, np.float32)
     for j, column in enumerate(table.T):
         ranks[:, j] = rankdata(np.nan_to_num(column, nan=np.inf))
+    if not labelled:
+        ranks[:, -1] *= np.sqrt(table.shape[1] - 1)
     n_seen = n_found = 0
     for leaf in _leaves(ranks, leaders.copy(), np.random.default_rng(0)):
         exact = np.where(np.isnan(table[leaf]), 0.5, np.where(whole, table[leaf], 0))

@@ -102,6 +102,14 @@ def test_intervals_hold_where_everything_is_measured_twice(with_id):
     assert covered == pytest.approx(0.9, abs=2 * np.sqrt(0.9 * 0.1 / 50))
 
 
+def test_intervals_hold_where_many_columns_are_measured_twice_and_nearly_agree():
+    X = np.r_[rows(100, 100).repeat(2, axis=0) + 1e-3 * rows(200, 100, 1), rows(400, 100, 2)]
+    y = X[:, 0] + rows(600, 1, 3)[:, 0] / 2
+    bounds = ConjugateGPRegressor().fit(X[:200], y[:200]).predict_interval(X[200:])
+    covered = chance(stats.norm(X[200:, 0], 0.5), bounds).mean()
+    assert covered == pytest.approx(0.9, abs=3 * np.sqrt(0.9 * 0.1 / 200))
+
+
 @pytest.mark.parametrize("with_id", [False, True])
 def test_an_echo_is_a_residual_that_correlates_with_another(with_id):
     X, y, _ = in_duplicate(120, with_id)
