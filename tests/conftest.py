@@ -5,6 +5,7 @@ They import the package themselves, since pytest-xdist reads this file before it
 
 import multiprocessing.forkserver
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -39,6 +40,14 @@ def forkserver(pytestconfig):
     set_start_method("forkserver")
     with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
         yield context
+
+
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores SIGINT, and Python then installs no handler for it."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture

@@ -154,7 +154,7 @@ def test_no_array_of_all_pairs_of_positions_is_held():
     assert peak_bytes(lambda: kernel(X)) < 8 * 900**2
 
 
-@pytest.mark.usefixtures("two_threads")
+@pytest.mark.usefixtures("interruptible", "two_threads")
 def test_ctrl_c_ends_every_thread_within_its_tile(monkeypatch):
     steps, checkpoint, sent = [], recursion.checkpoint, threading.Lock()
 
