@@ -67,6 +67,18 @@ def brief_learning(monkeypatch):
         monkeypatch.setattr(module, "lbfgs", lambda objective, start, _: lbfgs(objective, start, 2))
 
 
+@pytest.fixture
+def brief_training(monkeypatch):
+    """A network trains for ten epochs at most."""
+    from sklearn_ck.network.training.run import Run
+
+    def briefly(run, train=Run.train):
+        run._n_epochs = min(run._n_epochs, 10)
+        train(run)
+
+    monkeypatch.setattr(Run, "train", briefly)
+
+
 @pytest.fixture(params=["numpy", "compiled"])
 def either_loops(request, monkeypatch):
     """Run a test in NumPy, and with the compiled loops however small its calls are."""

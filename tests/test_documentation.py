@@ -13,8 +13,6 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from sklearn_ck.network.training.run import Run
-
 from .helpers import rows
 
 matplotlib.use("agg")
@@ -34,18 +32,6 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield
     pyplot.close("all")
-
-
-@pytest.fixture
-def brief_training(monkeypatch):
-    """A network trains for ten epochs at most."""
-    train = Run.train
-
-    def briefly(run):
-        run._n_epochs = min(run._n_epochs, 10)
-        train(run)
-
-    monkeypatch.setattr(Run, "train", briefly)
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +89,7 @@ def test_code_blocks_run(page, request):
     assert blocks
     if page.name != "README.md":
         request.getfixturevalue("brief_learning")
+        request.getfixturevalue("brief_training")
     if any("distributed" in block for block in blocks):
         request.getfixturevalue("forkserver")
     for block in blocks:
