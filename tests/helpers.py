@@ -1,7 +1,10 @@
 """What several test modules share."""
 
+import copy
+import hashlib
 import tracemalloc
 
+import cloudpickle
 import numpy as np
 from sklearn.base import is_classifier
 
@@ -28,6 +31,8 @@ SKIPS = ck.Skeleton.from_graph(
     columns=[[0, 1], [2], [5, 3, 4, 1]],
 )
 
+_RESULTS = {}
+
 
 def rows(n, d, seed=0):
     return np.random.default_rng(seed).normal(size=(n, d))
@@ -44,6 +49,18 @@ def outputs(model, X):
     """Return the most informative output of a fitted estimator."""
     method = next(m for m in ("decision_function", "predict", "transform") if hasattr(model, m))
     return getattr(model, method)(X)
+
+
+def remembered(function, n_arguments, setting):
+    """Return a function that computes once for each `setting` and so many first arguments."""
+
+    def call(*arguments):
+        key = function, setting, hashlib.sha256(cloudpickle.dumps(arguments[:n_arguments])).digest()
+        if key not in _RESULTS:
+            _RESULTS[key] = function(*arguments)
+        return copy.deepcopy(_RESULTS[key])
+
+    return call
 
 
 def peak_bytes(function):

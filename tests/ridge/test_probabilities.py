@@ -2,7 +2,6 @@
 
 import pickle
 
-import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -17,7 +16,7 @@ from sklearn_ck.losses import make_loss
 from sklearn_ck.ridge import scales
 from sklearn_ck.tuning.calibration import calibrate
 
-from ..helpers import rows
+from ..helpers import remembered, rows
 from ..released import DATA
 
 
@@ -28,21 +27,10 @@ def draw(n, k, seed):
     return X, (np.random.default_rng(seed + 9).random((n, 1)) > chances.cumsum(1)).sum(1), chances
 
 
-@pytest.fixture(scope="module")
-def learned():
-    return {}
-
-
 @pytest.fixture
-def shared_scales(learned, monkeypatch):
+def shared_scales(monkeypatch):
     """Neither alpha nor the solver has a say in the scales, so each sample learns them once."""
-
-    def once(architecture, sample, *more, learn=scales.learn_scales):
-        if (key := joblib.hash([architecture.length_scale, sample])) not in learned:
-            learned[key] = learn(architecture, sample, *more)
-        return learned[key]
-
-    monkeypatch.setattr(scales, "learn_scales", once)
+    monkeypatch.setattr(scales, "learn_scales", remembered(scales.learn_scales, 2, __name__))
 
 
 @pytest.mark.usefixtures("shared_scales")
