@@ -12,6 +12,12 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--whole-fits", action="store_true", help="shorten no fit in scikit-learn's checks"
+    )
+
+
 @pytest.fixture(autouse=True, scope="session")
 def one_thread_for_each_worker():
     """Under pytest-xdist the workers fill the cores, and idle BLAS threads would spin on them."""

@@ -1,9 +1,7 @@
 """scikit-learn's own checks, on the shipped classes with their defaults."""
 
-import copy
-import hashlib
+import re
 
-import cloudpickle
 import numpy as np
 import pytest
 from sklearn.utils import get_tags
@@ -13,33 +11,27 @@ from sklearn_ck.kernel_class import perceptron
 from sklearn_ck.process.learning import Learner
 from sklearn_ck.ridge import scales
 
-from .helpers import ESTIMATORS, NETWORKS, ON_TABLES
+from .helpers import ESTIMATORS, NETWORKS, ON_TABLES, remembered
 
 #: Slow functions whose result follows from the estimator's class and so many first arguments.
 PURE = [(Learner, "learn", 3), (scales, "learn_scales", 2), (perceptron, "perceptron", 5)]
-RESULTS = {}
 
-
-def remembered(function, kind, n_arguments):
-    """Many checks fit the very same numbers, in other containers or as a first step."""
-
-    def call(*arguments):
-        key = function, kind, hashlib.sha256(cloudpickle.dumps(arguments[:n_arguments])).digest()
-        if key not in RESULTS:
-            RESULTS[key] = function(*arguments)
-        return copy.deepcopy(RESULTS[key])
-
-    return call
+#: The checks that ask something of what is learned. The others are about the interface.
+OF_LEARNING = re.compile("_train|idempotent|equivalence|class_weight|classifiers_classes")
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
     [kind() for kind in ESTIMATORS + ON_TABLES] + [kind(width=np.inf) for kind in NETWORKS]
 )
-def test_scikit_learn_check(estimator, check, monkeypatch):
+def test_scikit_learn_check(estimator, check, monkeypatch, request):
+    whole = request.config.getoption("whole_fits") or bool(OF_LEARNING.search(check.func.__name__))
+    if not whole:
+        request.getfixturevalue("brief_learning")
+        request.getfixturevalue("brief_training")
     if check.func.__name__ != "check_fit_idempotent":  # That one shows that they are pure.
-        for owner, name, n_arguments in PURE:
-            function = remembered(getattr(owner, name), type(estimator), n_arguments)
+        for owner, name, n_arguments in PURE:  # Many checks fit the very same numbers.
+            function = remembered(getattr(owner, name), n_arguments, (type(estimator), whole))
             monkeypatch.setattr(owner, name, function)
     check(estimator)
 
