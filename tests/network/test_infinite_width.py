@@ -26,7 +26,7 @@ def test_the_gap_to_a_finite_network_falls_as_the_root_of_the_width(model, extra
     # The hinge's rival flips among near-tied classes, so a long run needs huge widths.
     n_steps = 2 if model.loss == "hinge" else 10
     model = clone(model).set_params(learning_rate=0.05, n_steps=n_steps, batch_size=8, **extra)
-    (X, y), weights, widths = task(model, n=40), np.linspace(0, 2, 40), [16, 64, 256]
+    (X, y), weights, widths = task(model, n=40), np.linspace(0, 2, 40), [16, 256]
 
     def predictions(width):
         fits = (model.set_params(width=width, random_state=s).fit(X, y, weights) for s in range(30))

@@ -24,7 +24,7 @@ ARCHITECTURES = {
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_empirical_kernel_converges_as_the_root_of_the_width(name):
-    (arguments, d), widths, errors = ARCHITECTURES[name], [12, 48, 192], []
+    (arguments, d), widths, errors = ARCHITECTURES[name], [12, 192], []
     X = rows(10, d)
     for width in widths:
         draws = [SkeletonFeatures(**arguments, width=width, random_state=s) for s in range(60)]

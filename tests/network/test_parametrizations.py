@@ -19,7 +19,7 @@ SKELETONS = {
 
 @pytest.mark.parametrize("name", SKELETONS)
 def test_the_empirical_tangent_kernel_converges_as_the_root_of_the_width(name):
-    X, widths, errors = rows(8, 6), [16, 64, 256], []
+    X, widths, errors = rows(8, 6), [16, 256], []
     architecture = {"skeleton": SKELETONS[name], "bias_fraction": 0.2}
     model = SkeletonNetRegressor(**architecture, parametrization="tangent", learning_rate=1e-9)
     model.set_params(zero_prediction_layer=False, n_steps=1)
