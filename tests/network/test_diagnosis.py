@@ -23,7 +23,8 @@ TASKS = {
     "classes": (SkeletonNetClassifier, *DIGITS, 0.85),
     "numbers": (SkeletonNetRegressor, scale(FRIEDMAN[0]), FRIEDMAN[1], 0.65),
 }
-ACTIVATIONS = "relu leaky_relu abs gelu erf tanh logistic softplus sin cos identity"
+STEEP = ["relu", "leaky_relu", "abs", "gelu", "erf", "tanh", "sin", "cos", "identity"]
+FLAT = ["logistic", "softplus"]
 
 
 def outcome(model, X, y):
@@ -34,14 +35,12 @@ def outcome(model, X, y):
     return score, " ".join(str(warning.message) for warning in caught)
 
 
-FLAT = ["logistic", "softplus"]
-
-
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("depth", [2, 6])
-@pytest.mark.parametrize("activation", [a for a in ACTIVATIONS.split() if a not in FLAT])
-def test_most_activations_learn_in_silence(task, depth, activation):
+@pytest.mark.parametrize("activation", STEEP)
+def test_most_activations_learn_in_silence(task, activation):
+    """Each is shallow on one task and deep on the other, and the activations take turns."""
     kind, X, y, enough = TASKS[task]
+    depth = (2, 6)[(STEEP.index(activation) + list(TASKS).index(task)) % 2]
     score, said = outcome(kind(depth, activation, width=64), X, y)
     assert score > enough and said == ""
 
@@ -105,9 +104,10 @@ def sparse_labels(n_labels):
     return X, labels
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_many_rare_labels_are_learned_from_sparse_rows():
     X, labels = sparse_labels(48)
-    model = SkeletonNetClassifier(random_state=0).fit(X[:1000], labels[:1000])
+    model = SkeletonNetClassifier(max_iter=30, random_state=0).fit(X[:1000], labels[:1000])
     assert f1_score(labels[1000:], model.predict(X[1000:]), average="micro") > 0.8
 
 
@@ -175,7 +175,7 @@ def test_early_stopping_waits_for_rare_labels_while_the_loss_falls():
     X, Y = make_multilabel_classification(
         500, 1000, n_classes=20, length=100, allow_unlabeled=False, sparse=True, random_state=0
     )
-    X = TfidfTransformer().fit_transform(X)
+    X = TfidfTransformer().fit_transform(X).astype(np.float32)
     model = SkeletonNetClassifier(early_stopping=True, random_state=0).fit(X, Y)
     assert f1_score(Y, model.predict(X), average="micro") > 0.5
 

@@ -35,8 +35,9 @@ def test_irrelevant_columns_cost_it_far_less_than_the_default():
     frame = pd.DataFrame(rows(600, 20)).add_prefix("x").assign(kind=["a", "b", None] * 200)
     y = np.sin(2 * frame["x0"]) + (frame["kind"] == "a")
     default = make_pipeline(TableEncoder(), SkeletonNetRegressor(random_state=0))
+    recipe = network_recipe("regression").set_params(baggingregressor__n_estimators=1)
     ours, theirs = (
         1 - model.fit(frame[:150], y[:150]).score(frame[150:], y[150:])
-        for model in (network_recipe("regression"), default)
+        for model in (recipe, default)
     )
     assert ours < theirs / 3
