@@ -41,15 +41,20 @@ def test_reference_values(case, copies):
     assert_close(diagonal, np.tile(case["diagonal"], copies), ConjugateKernel)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_random_skeletons(seed):
-    rng = np.random.default_rng(seed)
+@pytest.fixture(scope="module", params=range(40))
+def random_case(request):
+    rng = np.random.default_rng(request.param)
     grid, layers = random_layers(rng)
-    X, beta = rows(7, 2 * math.prod(grid), seed), rng.choice([0, 0.2])
+    X, beta = rows(7, 2 * math.prod(grid), request.param), rng.choice([0, 0.2])
     X[0], X[1, : X.shape[1] * 2 // 3], X[2] = 0, 0, X[3]  # Black, mostly black, and a copy.
+    return grid, layers, X, beta, kernels(grid, layers, X, beta)
+
+
+def test_random_skeletons(random_case):
+    grid, layers, X, beta, grams = random_case
     skeleton = pickle.loads(pickle.dumps(build(grid, layers)))
     assert eval(repr(skeleton)) == skeleton == build(grid, layers)
-    for kind, expected in zip(KERNELS, kernels(grid, layers, X, beta), strict=True):
+    for kind, expected in zip(KERNELS, grams, strict=True):
         kernel = kind(skeleton=skeleton, embedding="raw", bias_fraction=beta)
         gram = kernel(X)
         assert_close(gram, expected, kind)

@@ -6,6 +6,7 @@ import functools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
 
@@ -24,13 +25,14 @@ def assert_step_descends(model, X, y, steps=None, width=WIDTH):
     model.set_params(width=width, bias_fraction=0.2, learning_rate=RATE, n_steps=1, random_state=0)
     weights = np.arange(1.0, len(y) + 1)
     model.set_params(zero_prediction_layer=False, norm_penalty=0.3).fit(X, y, weights)
-    probe = copy.deepcopy(model)
+    probe, array_of_X = copy.deepcopy(model), X.toarray() if sparse.issparse(X) else X
     probe._fitted_network = functools.cache(probe._fitted_network)  # Its layout holds no weights.
+    probe._checked = lambda X: X  # The fit has checked these rows.
 
     def objective(vector):
         for array in probe.coefs_ + probe.intercepts_[:-1]:
             array[...], vector = vector[: array.size].reshape(array.shape), vector[array.size :]
-        mean = np.average(row_losses(model.loss, outputs(probe, X), y), weights=weights)
+        mean = np.average(row_losses(model.loss, outputs(probe, array_of_X), y), weights=weights)
         mean += model.weight_decay / 2 * sum(np.square(a).sum() for a in probe.coefs_)
         return (
             mean

@@ -190,8 +190,9 @@ def test_a_stream_of_single_rows_learns_far_off_targets():
 def test_workers_give_the_same_model(backend):
     model = classifier(width=128, max_iter=5)
     fitted = Parallel(2, backend=backend)(delayed(clone(model).fit)(X, LABELS) for _ in range(4))
+    expected = model.fit(X, LABELS).predict_proba(X)
     for twin in fitted:
-        assert_array_equal(twin.predict_proba(X), model.fit(X, LABELS).predict_proba(X))
+        assert_array_equal(twin.predict_proba(X), expected)
 
 
 def test_the_progress_bar_shows_the_loss(capsys):
