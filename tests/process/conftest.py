@@ -2,10 +2,17 @@
 
 import pytest
 
-from sklearn_ck.process.learning import Learner
+from sklearn_ck.process import fitting, learning
 
 
 @pytest.fixture
 def unlearned(monkeypatch):
     """Keep the kernel at its start, for tests of what comes after learning."""
-    monkeypatch.setattr(Learner, "learn", lambda self, *_: self.space.zeros())
+    monkeypatch.setattr(learning.Learner, "learn", lambda self, *_: self.space.zeros())
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    """Samples and batches have 2/5 of their size, so that from 600 rows a table counts as large."""
+    for module, name in [(fitting, "SAMPLE"), (learning, "SAMPLE"), (learning, "_BATCH")]:
+        monkeypatch.setattr(module, name, getattr(module, name) * 2 // 5)

@@ -214,7 +214,8 @@ def test_a_class_that_misses_the_held_out_fold_keeps_its_base_rate(unlearned):
     assert 1 / 3 < model.predict_proba(rows(500, 4, 1))[:, 1].mean() / (2 / 1600) < 3
 
 
-@pytest.mark.parametrize(("n", "n_useless", "budget"), [(4000, 0, 2048), (2000, 3, 4)])
+@pytest.mark.usefixtures("small_samples")
+@pytest.mark.parametrize(("n", "n_useless", "budget"), [(2000, 0, 2048), (2000, 3, 4)])
 def test_levels_with_more_rows_than_a_batch_keep_their_means(n, n_useless, budget):
     levels = np.arange(n) % 5
     X = pd.DataFrame(rows(n, n_useless)).add_prefix("x").assign(level=pd.Categorical(levels))

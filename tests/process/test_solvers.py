@@ -96,33 +96,36 @@ def test_one_block_is_the_exact_solver_and_several_are_near_it(kind):
     assert model.solver_ == "local" and 1e-6 < error < 0.25 * exact.std()
 
 
+@pytest.mark.usefixtures("small_samples")
 @pytest.mark.parametrize(
-    ("offset", "heaviest"), [(0, 1), (-5, 1), (0, 1e6)], ids=["even", "rare", "heavy"]
+    ("n", "offset", "heaviest"),
+    [(800, 0, 1), (1600, -5, 1), (800, 0, 1e6)],
+    ids=["even", "rare", "heavy"],
 )
-def test_in_blocks_two_classes_take_two_solves_and_lose_little(offset, heaviest, monkeypatch):
-    X = rows(3600, 3)
+def test_in_blocks_two_classes_take_two_solves_and_lose_little(n, offset, heaviest, monkeypatch):
+    X = rows(n + 2000, 3)
     chances = expit(offset + 2 * X[:, 0] + X[:, 1] * X[:, 2])
-    y = np.random.default_rng(1).random(3600) < chances
-    weights = np.ones(1600)
-    weights[np.argmax(np.abs(y - chances)[:1600])] = heaviest
+    y = np.random.default_rng(1).random(n + 2000) < chances
+    weights = np.ones(n)
+    weights[np.argmax(np.abs(y - chances)[:n])] = heaviest
 
     def loss(model):
-        logs = model.fit(X[:1600], y[:1600], weights).predict_log_proba(X[1600:])
-        return -np.mean(np.sum(np.c_[1 - chances, chances][1600:] * logs, axis=1))
+        logs = model.fit(X[:n], y[:n], weights).predict_log_proba(X[n:])
+        return -np.mean(np.sum(np.c_[1 - chances, chances][n:] * logs, axis=1))
 
     with monkeypatch.context() as patch:  # With few events, the exact solver goes on to the mode.
-        patch.setattr(fitting, "SAMPLE", 1600)
+        patch.setattr(fitting, "SAMPLE", n)
         exact, calls, solve = loss(ConjugateGPClassifier()), [], solver.Solver.solve
     monkeypatch.setattr(solver.Solver, "solve", lambda *a: calls.append(1) or solve(*a))
-    model = ConjugateGPClassifier(solver="local", memory_budget=8, warm_start=True)
+    model = ConjugateGPClassifier(solver="local", memory_budget=n / 200, warm_start=True)
     cold, warm = loss(model), loss(model)
     assert len(calls) == 2 + 2 and cold < 1.03 * exact
     assert warm == pytest.approx(cold, rel=1e-3)
 
 
-def test_a_warm_start_from_the_mode_to_one_newton_step_calibrates_anew(unlearned):
-    model, X, y = problem("two", 1530, warm_start=True)
-    warm = model.fit(X[:1490], y[:1490]).fit(X, y).decision_function(X)
+def test_a_warm_start_from_the_mode_to_one_newton_step_calibrates_anew(small_samples):
+    model, X, y = problem("two", 620, warm_start=True)
+    warm = model.fit(X[:590], y[:590]).fit(X, y).decision_function(X)
     assert_allclose(warm, ConjugateGPClassifier().fit(X, y).decision_function(X))
 
 
@@ -172,7 +175,7 @@ def test_the_solvers_peak_memory_is_within_the_budget(kind, n, budget, name):
     assert model.solver_ == name
 
 
-@pytest.mark.parametrize(("shape", "least"), [((2000, 80), 0.1), ((100, 2000), 0)], ids=str)
+@pytest.mark.parametrize(("shape", "least"), [((2000, 80), 0.1), ((100, 600), 0)], ids=str)
 def test_what_predictions_leave_in_memory_is_within_the_budget(shape, least):
     X, budget = rows(*shape), 1
     model = ConjugateGPRegressor(solver="local", memory_budget=budget).fit(X, X[:, 0])
@@ -214,7 +217,9 @@ def test_a_pickle_is_linear_in_the_rows(kind, arguments):
 
 
 @pytest.mark.parametrize("solver", ["exact", "local"])
-def test_float32_leaves_the_probabilities_as_they_are(solver, unlearned, monkeypatch):
+def test_float32_leaves_the_probabilities_as_they_are(solver, request, monkeypatch):
+    if solver == "local":  # It takes one Newton step, as on the large tables that it is for.
+        request.getfixturevalue("small_samples")
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1300, 3))
     y = X[:, 0] * X[:, 1] + rng.normal(size=1300) > 0

@@ -99,17 +99,26 @@ def test_contributions_are_the_terms_of_an_additive_logit():
     assert np.std(fitted.outputs(new) - fitted._attributions(new).sum(axis=2)) < 0.01
 
 
-@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 10, 1: 1}])
-def test_adam_learns_under_class_weights_and_in_any_row_order(class_weight, monkeypatch):
+@pytest.fixture
+def under_adam(monkeypatch):
+    """Return rows, labels and their chances. From 100 rows, Adam learns in batches."""
     monkeypatch.setattr(learning, "SAMPLE", 100)
     monkeypatch.setattr(learning, "_BATCH", 100)
     monkeypatch.setattr(learning, "_STEPS", 40)
     X = rows(1400, 5)
     chances = expit(3 * X[:, 0] * X[:, 1] - 2)
-    y, model = rows(1400, 1, 1)[:, 0] < norm.ppf(chances), ConjugateGPClassifier()
-    model.set_params(class_weight=class_weight)
+    return X, rows(1400, 1, 1)[:, 0] < norm.ppf(chances), chances
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 10, 1: 1}])
+def test_adam_learns_under_class_weights(class_weight, under_adam):
+    (X, y, chances), model = under_adam, ConjugateGPClassifier(class_weight=class_weight)
     scores = model.fit(X[:400], y[:400]).decision_function(X[400:])
     assert roc_auc_score(y[400:], scores) > roc_auc_score(y[400:], chances[400:]) - 0.05
+
+
+def test_adam_learns_the_same_in_any_row_order(under_adam, monkeypatch):
     monkeypatch.setattr(learning, "_STEPS", 8)  # One batch of other rows would change every digit.
+    (X, y, _), model = under_adam, ConjugateGPClassifier(class_weight="balanced")
     orders = np.s_[:400], np.s_[399::-1]
     assert_array_equal(*(model.fit(X[o], y[o]).decision_function(X[400:]) for o in orders))
