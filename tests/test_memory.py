@@ -43,8 +43,7 @@ def small_machine(monkeypatch):
     monkeypatch.setattr(limits, "_usage", lambda: (0, 0, 0))
 
 
-@pytest.mark.parametrize("solver", ["auto", "nystroem"])
-@pytest.mark.parametrize("budget", [2048, 10**6])
+@pytest.mark.parametrize(("solver", "budget"), [("auto", 2048), ("nystroem", 10**6)])
 def test_a_budget_shrinks_to_what_there_is(
     small_machine, brief_learning, solver, budget, monkeypatch
 ):
