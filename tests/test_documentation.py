@@ -11,7 +11,6 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib import pyplot
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .helpers import rows
 
@@ -100,7 +99,7 @@ def test_code_blocks_run(page, request):
 @pytest.mark.usefixtures("brief_learning", "brief_training")
 def test_examples_run_at_a_small_size(script, data, monkeypatch, capsys):
     reads_data = "args.data" in script.read_text(encoding="utf-8")
-    monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda *_: None)  # Margins are slow.
+    monkeypatch.setattr(pyplot.Figure, "get_layout_engine", lambda _: None)  # Margins are slow.
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr(sys, "argv", [str(script), "--small", *[str(data)] * reads_data])
     runpy.run_path(str(script), run_name="__main__")
