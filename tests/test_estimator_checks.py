@@ -16,8 +16,11 @@ from .helpers import ESTIMATORS, NETWORKS, ON_TABLES, remembered
 #: Slow functions whose result follows from the estimator's class and so many first arguments.
 PURE = [(Learner, "learn", 3), (scales, "learn_scales", 2), (perceptron, "perceptron", 5)]
 
-#: The checks that ask something of what is learned. The others are about the interface.
-OF_LEARNING = re.compile("_train|idempotent|equivalence|class_weight|classifiers_classes")
+
+def is_of_learning(check):
+    """The other checks are about the interface, or repeat one of these on a memory map."""
+    named = re.search("_train|idempotent|equivalence|class_weight", check.func.__name__)
+    return bool(named) and not check.keywords.get("readonly_memmap")
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -25,7 +28,7 @@ OF_LEARNING = re.compile("_train|idempotent|equivalence|class_weight|classifiers
     [kind() for kind in ESTIMATORS + ON_TABLES] + [kind(width=np.inf) for kind in NETWORKS]
 )
 def test_scikit_learn_check(estimator, check, monkeypatch, request):
-    whole = request.config.getoption("whole_fits") or bool(OF_LEARNING.search(check.func.__name__))
+    whole = request.config.getoption("whole_fits") or is_of_learning(check)
     if not whole:
         request.getfixturevalue("brief_learning")
         request.getfixturevalue("brief_training")
