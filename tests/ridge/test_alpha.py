@@ -10,6 +10,8 @@ from sklearn_ck import ConjugateKernel, ConjugateRidge, ConjugateRidgeClassifier
 
 from ..helpers import outputs, rows
 
+pytestmark = pytest.mark.usefixtures("shared_scales")
+
 X, NEW = rows(200, 4), rows(300, 4, seed=9)
 
 

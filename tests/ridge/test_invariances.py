@@ -9,6 +9,8 @@ from sklearn_ck import ConjugateRidge, ConjugateRidgeClassifier
 
 from ..helpers import outputs, rows
 
+pytestmark = pytest.mark.usefixtures("shared_scales")
+
 X, NEW = rows(150, 4), rows(400, 4, seed=9)
 
 

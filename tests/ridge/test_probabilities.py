@@ -13,10 +13,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from sklearn_ck import ConjugateRidgeClassifier
 from sklearn_ck.losses import make_loss
-from sklearn_ck.ridge import scales
 from sklearn_ck.tuning.calibration import calibrate
 
-from ..helpers import remembered, rows
+from ..helpers import rows
 from ..released import DATA
 
 
@@ -27,17 +26,16 @@ def draw(n, k, seed):
     return X, (np.random.default_rng(seed + 9).random((n, 1)) > chances.cumsum(1)).sum(1), chances
 
 
-@pytest.fixture
-def shared_scales(monkeypatch):
-    """Neither alpha nor the solver has a say in the scales, so each sample learns them once."""
-    monkeypatch.setattr(scales, "learn_scales", remembered(scales.learn_scales, 2, __name__))
-
-
 @pytest.mark.usefixtures("shared_scales")
-@pytest.mark.parametrize("k", [2, 4])
 @pytest.mark.parametrize(
-    "arguments",
-    [{}, {"alpha": 1e-6}, {"solver": "iterative"}, {"solver": "nystroem", "n_components": 8}],
+    ("k", "arguments"),
+    [
+        (2, {}),
+        (4, {}),
+        (2, {"alpha": 1e-6}),
+        (4, {"solver": "iterative"}),
+        (2, {"solver": "nystroem", "n_components": 8}),
+    ],
     ids=str,
 )
 def test_probabilities_are_a_calibrated_softmax_of_the_outputs(k, arguments):

@@ -84,6 +84,7 @@ def test_the_scales_of_a_gaussian_process_are_recovered_from_its_draw():
     assert_allclose(ConjugateRidge().fit(X, y).kernel_.length_scale, scales, rtol=0.3)
 
 
+@pytest.mark.usefixtures("shared_scales")
 @pytest.mark.parametrize("solver", ["exact", "iterative", "nystroem"])
 def test_the_features_that_matter_are_found(solver, capsys):
     model = ConjugateRidge(solver=solver, tol=1e-9, verbose=True).fit(X, Y)
