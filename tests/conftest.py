@@ -3,6 +3,7 @@
 They import the package themselves, since pytest-xdist reads this file before it starts any worker.
 """
 
+import functools
 import multiprocessing.forkserver
 import os
 import signal
@@ -22,6 +23,17 @@ def pytest_addoption(parser):
 def one_thread_for_each_worker():
     """Under pytest-xdist the workers fill the cores, and idle BLAS threads would spin on them."""
     with threadpool_limits(1 if "PYTEST_XDIST_WORKER" in os.environ else None):
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def control_groups_are_read_once():
+    """Each of some ten thousand small fits would open a dozen files."""
+    from sklearn_ck._base import limits
+
+    under = functools.cache(lambda root, read=limits._control_group_limits: list(read()))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "_control_group_limits", lambda: under(limits._ROOT))
         yield
 
 
