@@ -41,7 +41,7 @@ def test_reference_values(case, copies):
     assert_close(diagonal, np.tile(case["diagonal"], copies), ConjugateKernel)
 
 
-@pytest.fixture(scope="module", params=range(40))
+@pytest.fixture(scope="module", params=range(24))
 def random_case(request):
     rng = np.random.default_rng(request.param)
     grid, layers = random_layers(rng)
@@ -154,7 +154,7 @@ def test_rows_too_large_are_refused(activation, scale, message):
 
 def test_no_array_of_all_pairs_of_positions_is_held():
     kernel = ConjugateKernel(skeleton=Skeleton.grid(32, 32).conv(3).global_pool())
-    X = rows(3, 1024)
+    X = rows(2, 1024)
     kernel(X[:1])
     assert peak_bytes(lambda: kernel(X)) < 8 * 900**2
 

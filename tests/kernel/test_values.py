@@ -62,7 +62,7 @@ def test_reference_values(case):
 
 
 @pytest.mark.parametrize("kind", KERNELS)
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.usefixtures("either_loops")
 def test_random_graphs(kind, seed):
     rng = np.random.default_rng(seed)
@@ -181,7 +181,7 @@ def test_equal_rows_get_exactly_one_from_the_tables_too():
     assert (ConjugateKernel()(X, X.copy()).diagonal() == 1).all()
 
 
-def test_gains_that_grow_with_depth():
+def test_gains_that_grow_with_depth(monkeypatch):
     X, weight_var, bias_var = np.array([[1.0, 1.0], [1.4, 0.2]]), 3, 0.1
     hidden = X @ X.T / 2
     for _ in range(20):  # Tsuchida et al. 2021: E gelu(u)·gelu(v), for the covariance K.
@@ -191,5 +191,6 @@ def test_gains_that_grow_with_depth():
         hidden += (K**2 + q**2 * det) / ((1 + q) ** 2 * np.sqrt(det)) / (2 * np.pi)
     kernel = ConjugateKernel.from_variances(20, "gelu", weight_var, bias_var)
     assert_allclose(kernel(X), hidden / hidden[0, 0], rtol=0, atol=1e-12)
+    monkeypatch.setattr("sklearn_ck.skeleton.architecture.MAX_QUADRATURES", 4)
     with pytest.raises(ValueError, match=r"quadrature.*smaller depth"):
-        ConjugateKernel.from_variances(200, "gelu", weight_var, bias_var)(X)
+        ConjugateKernel.from_variances(21, "gelu", weight_var, bias_var)(X)

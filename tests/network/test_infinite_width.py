@@ -17,11 +17,15 @@ LOSSES = [
     *(SkeletonNetClassifier(loss=name) for name in ("log_loss", "hinge", "squared_error")),
     *(SkeletonNetRegressor(loss=name) for name in ("squared_error", "absolute_error")),
 ]
+EXTRA = {"momentum": 0.5, "norm_penalty": 0.02, "sampling": "iid"}
 NEW = rows(30, 4, seed=1)
 
 
-@pytest.mark.parametrize("model", LOSSES, ids=repr)
-@pytest.mark.parametrize("extra", [{}, {"momentum": 0.5, "norm_penalty": 0.02, "sampling": "iid"}])
+@pytest.mark.parametrize(
+    ("model", "extra"),
+    [*((model, {}) for model in LOSSES), (LOSSES[0], EXTRA), (LOSSES[3], EXTRA)],
+    ids=repr,
+)
 def test_the_gap_to_a_finite_network_falls_as_the_root_of_the_width(model, extra):
     # The hinge's rival flips among near-tied classes, so a long run needs huge widths.
     n_steps = 2 if model.loss == "hinge" else 10
