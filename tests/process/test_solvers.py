@@ -175,8 +175,9 @@ def test_the_solvers_peak_memory_is_within_the_budget(kind, n, budget, name):
     assert model.solver_ == name
 
 
-@pytest.mark.parametrize(("shape", "least"), [((2000, 80), 0.1), ((100, 600), 0)], ids=str)
+@pytest.mark.parametrize(("shape", "least"), [((2000, 80), 0.1), ((100, 2000), 0)], ids=str)
 def test_what_predictions_leave_in_memory_is_within_the_budget(shape, least):
+    """On the wide table, the landmarks alone are too large to keep."""
     X, budget = rows(*shape), 1
     model = ConjugateGPRegressor(solver="local", memory_budget=budget).fit(X, X[:, 0])
     expected = pickle.loads(pickle.dumps(model)).predict(X)  # Imports and tables are made once.
