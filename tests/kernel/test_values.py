@@ -181,7 +181,7 @@ def test_equal_rows_get_exactly_one_from_the_tables_too():
     assert (ConjugateKernel()(X, X.copy()).diagonal() == 1).all()
 
 
-def test_gains_that_grow_with_depth(monkeypatch):
+def test_gains_that_grow_with_depth():
     X, weight_var, bias_var = np.array([[1.0, 1.0], [1.4, 0.2]]), 3, 0.1
     hidden = X @ X.T / 2
     for _ in range(20):  # Tsuchida et al. 2021: E gelu(u)·gelu(v), for the covariance K.
@@ -191,6 +191,5 @@ def test_gains_that_grow_with_depth(monkeypatch):
         hidden += (K**2 + q**2 * det) / ((1 + q) ** 2 * np.sqrt(det)) / (2 * np.pi)
     kernel = ConjugateKernel.from_variances(20, "gelu", weight_var, bias_var)
     assert_allclose(kernel(X), hidden / hidden[0, 0], rtol=0, atol=1e-12)
-    monkeypatch.setattr("sklearn_ck.skeleton.architecture.MAX_QUADRATURES", 4)
     with pytest.raises(ValueError, match=r"quadrature.*smaller depth"):
-        ConjugateKernel.from_variances(21, "gelu", weight_var, bias_var)(X)
+        ConjugateKernel.from_variances(200, "gelu", weight_var, bias_var)(X)

@@ -99,7 +99,7 @@ def test_one_block_is_the_exact_solver_and_several_are_near_it(kind):
 @pytest.mark.usefixtures("small_samples")
 @pytest.mark.parametrize(
     ("n", "offset", "heaviest"),
-    [(800, 0, 1), (1600, -5, 1), (800, 0, 1e6)],
+    [(800, 0, 1), (1600, -5, 1), (1600, 0, 1e6)],
     ids=["even", "rare", "heavy"],
 )
 def test_in_blocks_two_classes_take_two_solves_and_lose_little(n, offset, heaviest, monkeypatch):

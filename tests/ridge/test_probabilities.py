@@ -32,7 +32,7 @@ def draw(n, k, seed):
     [
         (2, {}),
         (4, {}),
-        (2, {"alpha": 1e-6}),
+        (4, {"alpha": 1e-6}),
         (4, {"solver": "iterative"}),
         (2, {"solver": "nystroem", "n_components": 8}),
     ],
