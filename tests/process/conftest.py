@@ -2,7 +2,7 @@
 
 import pytest
 
-from sklearn_ck.process import fitting, learning
+from sklearn_ck.process import fitting, learning, quantities
 
 
 @pytest.fixture
@@ -14,5 +14,6 @@ def unlearned(monkeypatch):
 @pytest.fixture
 def small_samples(monkeypatch):
     """Samples and batches have 2/5 of their size, so that from 600 rows a table counts as large."""
-    for module, name in [(fitting, "SAMPLE"), (learning, "SAMPLE"), (learning, "_BATCH")]:
-        monkeypatch.setattr(module, name, getattr(module, name) * 2 // 5)
+    for module in (fitting, learning, quantities):
+        monkeypatch.setattr(module, "SAMPLE", module.SAMPLE * 2 // 5)
+    monkeypatch.setattr(learning, "_BATCH", learning._BATCH * 2 // 5)

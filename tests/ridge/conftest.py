@@ -9,10 +9,10 @@ from ..helpers import remembered
 
 @pytest.fixture
 def shared_scales(monkeypatch):
-    """Under one criterion, fits whose kernel and sample agree in every byte learn only once."""
+    """Under one method, fits whose kernel and sample agree in every byte learn only once."""
 
     def once(architecture, sample, criterion, tick, learn=scales.learn_scales):
-        name = criterion.evaluate.__qualname__
-        return remembered(learn, 2, name)(architecture, sample, criterion, tick)
+        method = criterion.evaluate.__qualname__, scales.lbfgs  # `brief_learning` replaces that.
+        return remembered(learn, 2, method)(architecture, sample, criterion, tick)
 
     monkeypatch.setattr(scales, "learn_scales", once)
