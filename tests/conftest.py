@@ -28,7 +28,7 @@ def one_thread_for_each_worker():
 
 @pytest.fixture(autouse=True, scope="session")
 def control_groups_are_read_once():
-    """Each of some ten thousand small fits would open a dozen files."""
+    """Every small fit would read their files again."""
     from sklearn_ck._base import limits
 
     under = functools.cache(lambda root, read=limits._control_group_limits: list(read()))
