@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._base.inputs import check_rows
+from .._base.inputs import check_rows, dense
 from .._base.types import Array, Matrix
 from .._base.values import as_array, as_numbers
 from .collection import Graphs
@@ -111,9 +111,7 @@ def _read_nodes(given: Any, n: int) -> tuple[str, Any]:
         )
     if nodes.ndim == 2:
         return f"{nodes.shape[1]} features", check_rows(nodes, "nodes").astype(float)
-    return "labels", list(
-        map(_label, (nodes.toarray() if sparse.issparse(nodes) else nodes).tolist())
-    )
+    return "labels", list(map(_label, dense(nodes).tolist()))
 
 
 def _label(value: Any) -> str:

@@ -6,9 +6,9 @@ import functools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
 
 from sklearn_ck import Activation, Skeleton, SkeletonNetClassifier, SkeletonNetRegressor
+from sklearn_ck._base.inputs import dense
 
 from ..helpers import SKIPS, outputs, rows
 from ..oracles import central_differences, row_losses
@@ -25,7 +25,7 @@ def assert_step_descends(model, X, y, steps=None, width=WIDTH):
     model.set_params(width=width, bias_fraction=0.2, learning_rate=RATE, n_steps=1, random_state=0)
     weights = np.arange(1.0, len(y) + 1)
     model.set_params(zero_prediction_layer=False, norm_penalty=0.3).fit(X, y, weights)
-    probe, array_of_X = copy.deepcopy(model), X.toarray() if sparse.issparse(X) else X
+    probe, array_of_X = copy.deepcopy(model), dense(X)
     probe._fitted_network = functools.cache(probe._fitted_network)  # Its layout holds no weights.
     probe._checked = lambda X: X  # The fit has checked these rows.
 
