@@ -17,3 +17,10 @@ def small_samples(monkeypatch):
     for module in (fitting, learning, quantities):
         monkeypatch.setattr(module, "SAMPLE", module.SAMPLE * 2 // 5)
     monkeypatch.setattr(learning, "_BATCH", learning._BATCH * 2 // 5)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """From 100 rows, Adam learns in batches."""
+    monkeypatch.setattr(learning, "SAMPLE", 100)
+    monkeypatch.setattr(learning, "_BATCH", 100)

@@ -2,20 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ck import ConjugateGPRegressor
-from sklearn_ck.process import hyperparameters, learning
+from sklearn_ck.process import hyperparameters
 
 from ..helpers import rows
 from .tables import problem, task_and_variables
-
-
-@pytest.fixture
-def small_batches(monkeypatch):
-    monkeypatch.setattr(learning, "SAMPLE", 100)
-    monkeypatch.setattr(learning, "_BATCH", 100)
 
 
 def test_a_wave_across_the_columns_is_found_by_the_turn(small_batches, monkeypatch):

@@ -100,10 +100,8 @@ def test_contributions_are_the_terms_of_an_additive_logit():
 
 
 @pytest.fixture
-def under_adam(monkeypatch):
-    """Return rows, labels and their chances. From 100 rows, Adam learns in batches."""
-    monkeypatch.setattr(learning, "SAMPLE", 100)
-    monkeypatch.setattr(learning, "_BATCH", 100)
+def under_adam(small_batches, monkeypatch):
+    """Return rows, labels and their chances."""
     monkeypatch.setattr(learning, "_STEPS", 40)
     X = rows(1400, 5)
     chances = expit(3 * X[:, 0] * X[:, 1] - 2)
