@@ -96,28 +96,25 @@ def test_one_block_is_the_exact_solver_and_several_are_near_it(kind):
     assert model.solver_ == "local" and 1e-6 < error < 0.25 * exact.std()
 
 
-@pytest.mark.usefixtures("small_samples")
 @pytest.mark.parametrize(
-    ("n", "offset", "heaviest"),
-    [(800, 0, 1), (1600, -5, 1), (1600, 0, 1e6)],
-    ids=["even", "rare", "heavy"],
+    ("offset", "heaviest"), [(0, 1), (-5, 1), (0, 1e6)], ids=["even", "rare", "heavy"]
 )
-def test_in_blocks_two_classes_take_two_solves_and_lose_little(n, offset, heaviest, monkeypatch):
-    X = rows(n + 2000, 3)
+def test_in_blocks_two_classes_take_two_solves_and_lose_little(offset, heaviest, monkeypatch):
+    X = rows(3600, 3)
     chances = expit(offset + 2 * X[:, 0] + X[:, 1] * X[:, 2])
-    y = np.random.default_rng(1).random(n + 2000) < chances
-    weights = np.ones(n)
-    weights[np.argmax(np.abs(y - chances)[:n])] = heaviest
+    y = np.random.default_rng(1).random(3600) < chances
+    weights = np.ones(1600)
+    weights[np.argmax(np.abs(y - chances)[:1600])] = heaviest
 
     def loss(model):
-        logs = model.fit(X[:n], y[:n], weights).predict_log_proba(X[n:])
-        return -np.mean(np.sum(np.c_[1 - chances, chances][n:] * logs, axis=1))
+        logs = model.fit(X[:1600], y[:1600], weights).predict_log_proba(X[1600:])
+        return -np.mean(np.sum(np.c_[1 - chances, chances][1600:] * logs, axis=1))
 
     with monkeypatch.context() as patch:  # With few events, the exact solver goes on to the mode.
-        patch.setattr(fitting, "SAMPLE", n)
+        patch.setattr(fitting, "SAMPLE", 1600)
         exact, calls, solve = loss(ConjugateGPClassifier()), [], solver.Solver.solve
     monkeypatch.setattr(solver.Solver, "solve", lambda *a: calls.append(1) or solve(*a))
-    model = ConjugateGPClassifier(solver="local", memory_budget=n / 200, warm_start=True)
+    model = ConjugateGPClassifier(solver="local", memory_budget=8, warm_start=True)
     cold, warm = loss(model), loss(model)
     assert len(calls) == 2 + 2 and cold < 1.03 * exact
     assert warm == pytest.approx(cold, rel=1e-3)
