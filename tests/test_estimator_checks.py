@@ -19,7 +19,8 @@ PURE = [(Learner, "learn", 3), (scales, "learn_scales", 2), (perceptron, "percep
 
 def is_of_learning(check):
     """The other checks are about the interface, or repeat one of these on a memory map."""
-    named = re.search("_train|idempotent|equivalence|class_weight", check.func.__name__)
+    names = "_train|idempotent|equivalence|class_weight|classifiers_classes"
+    named = re.search(names, check.func.__name__)
     return bool(named) and not check.keywords.get("readonly_memmap")
 
 
