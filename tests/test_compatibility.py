@@ -1,8 +1,11 @@
 """The two promises: programs keep working, and pickles keep opening."""
 
 import json
+import lzma
 import pickle
 
+import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -10,9 +13,11 @@ from sklearn_ck._base import state
 
 from .helpers import outputs
 from .released import DATA, SIGNATURES, behaviour, signatures, specimens
+from .stored_tables import answers
 
 STORED = sorted(DATA.glob("pickles/*/*.pkl"))
 STREAMS = sorted(DATA.glob("streams/*/*.pkl"))
+TABLES = sorted(DATA.glob("tables/*/*.pkl.xz"))
 
 
 def test_public_signatures_are_pinned():
@@ -63,3 +68,16 @@ def test_a_stored_stream_goes_on_as_its_own_release_did(path):
         network.partial_fit(rows, y, sample_weight=weights)
     assert_allclose(outputs(network, X), expected, rtol=1e-9)
     assert_allclose([*network.loss_curve_, network.learning_rate_], [*losses, rate], rtol=1e-9)
+
+
+@pytest.mark.parametrize("path", TABLES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_stored_process_predicts_explains_and_gives_intervals_as_it_did(path):
+    stored, columns, expected = pickle.loads(lzma.decompress(path.read_bytes()))
+    found = answers(pickle.loads(stored), pd.DataFrame(columns))
+    assert found.keys() == expected.keys()
+    assert list(found.pop("names", [])) == list(expected.get("names", []))
+    if "interval" in found and "with_noise" not in path.name:  # Today's code learns the noise.
+        ours, theirs = found.pop("interval"), expected["interval"]
+        assert np.abs(ours - theirs).mean() < 0.2 * np.diff(theirs).mean()
+    for name, values in found.items():
+        assert_allclose(values, expected[name], rtol=1e-9, atol=1e-9, err_msg=name)
