@@ -1,6 +1,7 @@
 """Infinite-width neural network kernels, and the networks that learn them, for scikit-learn."""
 
 from . import theory
+from ._stored import migrations as _migrations  # noqa: F401
 from .comparison.compare import compare
 from .comparison.result import Comparison
 from .graphs.features import GraphFeatures

@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from ._base.checks import check_real
 from ._base.inputs import check_estimator_rows, check_rows, dense, working_dtype
 from ._base.memory import require_memory, slices
-from ._base.state import Versioned, all_or_nothing
+from ._base.state import all_or_nothing
 from ._base.types import Array, Matrix, MatrixLike
 from ._base.warn import warn
+from ._stored.formats import Versioned
 
 #: Rows are centred in blocks of this many numbers.
 _BLOCK = 2**21

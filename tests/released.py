@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import sklearn_ck as ck
-from sklearn_ck._base.state import FORMAT
+from sklearn_ck._stored.formats import FORMAT
 
 from .helpers import ESTIMATORS, KERNELS, NETWORKS, SKIPS, outputs, task
 

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import expit
 
 import sklearn_ck as ck
-from sklearn_ck._base.state import FORMAT
+from sklearn_ck._stored.formats import FORMAT
 
 from .released import DATA
 

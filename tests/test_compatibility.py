@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_ck._base import state
+from sklearn_ck._stored import formats
 
 from .helpers import outputs
 from .released import DATA, SIGNATURES, behaviour, signatures, specimens
@@ -41,7 +41,7 @@ def public_state(thing):
 
 def test_every_format_opens_with_todays_attributes_and_can_be_stored_and_fitted_again():
     for name, thing, _, _ in specimens():
-        assert (DATA / "pickles" / f"format_{state.FORMAT}" / f"{name}.pkl").exists()
+        assert (DATA / "pickles" / f"format_{formats.FORMAT}" / f"{name}.pkl").exists()
         for path in DATA.glob(f"pickles/*/{name}.pkl"):
             stored, X, y, expected = pickle.loads(path.read_bytes())
             assert public_state(stored) == public_state(thing), f"{name} needs a migration"
@@ -55,7 +55,7 @@ def test_every_format_opens_with_todays_attributes_and_can_be_stored_and_fitted_
 def test_a_later_format_is_refused(path, monkeypatch):
     thing = pickle.loads(path.read_bytes())[0]
     with monkeypatch.context() as patch:
-        patch.setattr(state, "FORMAT", state.FORMAT + 1)
+        patch.setattr(formats, "FORMAT", formats.FORMAT + 1)
         later = pickle.dumps(thing)
     with pytest.raises(ValueError, match="upgrade sklearn-ck"):
         pickle.loads(later)

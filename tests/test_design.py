@@ -17,7 +17,7 @@ PACKAGE = Path(sklearn_ck.__file__).parent
 
 #: From the bottom up. A part may import those before it.
 PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "table", "graphs", "tuning"]
-PARTS += ["ridge", "kernel_class", "process", "network", "theory", "comparison"]
+PARTS += ["ridge", "kernel_class", "process", "network", "theory", "comparison", "_stored"]
 DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm", "narwhals"}
 #: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.
 OPTIONAL = {"kernel": {"numba"}, "comparison": {"matplotlib"}, "_base": {"distributed"}}
@@ -41,6 +41,8 @@ def test_imports_run_downward_and_stay_public(part):
     paths = [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]
     assert paths
     for path, name in [(p, n) for p in paths for n in imports(p)]:
+        if name[1:3] in {("_stored", "formats"), ("_stored", "plain")}:  # These know no other part.
+            continue
         if name[0] == "sklearn_ck":
             assert PARTS.index(name[1]) <= PARTS.index(part), path
         elif name[0] not in sys.stdlib_module_names:

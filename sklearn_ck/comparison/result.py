@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.state import State, Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from .plots import plot_comparison, plot_training
 from .tables import as_html, as_text
 from .verdict import Results, fold_scores, verdict
@@ -61,7 +61,7 @@ class Comparison(Versioned):
         curves: dict[str, Results] | None = None,
         kernel: str = "conjugate",
     ) -> None:
-        self.results, self.loss, self.scoring = _labelled(results), loss, scoring
+        self.results, self.loss, self.scoring = results, loss, scoring
         self.curves, self.kernel = curves or {}, kernel
 
     def plot(self, ax: Any = None) -> Any:
@@ -133,10 +133,6 @@ class Comparison(Versioned):
             )
         return cells
 
-    @staticmethod
-    def _to_format_2(state: State) -> None:
-        state.update(results=_labelled(state["results"]), curves={})
-
 
 def summarise(
     widths: list[tuple[Any, ...]], bounds: list[float], folds: list[list[dict[str, float]]]
@@ -144,7 +140,7 @@ def summarise(
     """Return the columns of `Comparison.results`, from each fold's rows."""
     results = {
         "model": np.array(["network"] * len(widths) + ["kernel_class"] * len(bounds)),
-        "label": _distinct([*map(_network_label, widths), *map(_ball_label, bounds)]),
+        "label": row_labels(widths, bounds),
         "width": np.array([*map(max, widths), *[math.nan] * len(bounds)]),
         "norm_bound": np.array([math.nan] * len(widths) + bounds),
     }
@@ -158,21 +154,13 @@ def summarise(
     return results
 
 
-def _labelled(results: Results) -> Results:
-    """Return the results with labels. Without them, only each network's largest width is known."""
-    if "label" in results:
-        return results
-    rows = zip(results["model"], results["width"], results["norm_bound"], strict=True)
-    labels = [_network_label((r,)) if kind == "network" else _ball_label(m) for kind, r, m in rows]
-    return {**results, "label": _distinct(labels)}
+def row_labels(widths: list[tuple[Any, ...]], bounds: list[float]) -> Array:
+    """Return a distinct label for each network, and then for each norm bound."""
+    return _distinct([*map(_network_label, widths), *(f"norm {bound:g}" for bound in bounds)])
 
 
 def _network_label(widths: tuple[Any, ...]) -> str:
     return f"width {widths[0]:.0f}" if len(set(widths)) == 1 else f"width {widths}"
-
-
-def _ball_label(bound: float) -> str:
-    return f"norm {bound:g}"
 
 
 def _distinct(labels: list[str]) -> Array:

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import check_verbose, invalid
 from .._base.parallel import check_n_jobs
-from .._base.state import Versioned
 from .._base.warn import warn
+from .._stored.formats import Versioned
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel
 from .collection import Graphs
 from .network import GraphNetwork, check_network

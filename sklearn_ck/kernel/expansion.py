@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.checks import invalid
 from .._base.inputs import check_estimator_rows
 from .._base.memory import require_memory
-from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
+from .._stored.formats import Versioned
 from .kernels import ConjugateKernel
 from .operator import Operator, operator_of
 

@@ -13,8 +13,8 @@ from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
 from .._base.checks import check_real, invalid, is_sequence
 from .._base.inputs import check_rows, check_same_columns
-from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
+from .._stored.formats import Versioned
 from ..skeleton.activation import Activation
 from ..skeleton.architecture import Architecture
 from ..skeleton.graph import Skeleton

@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base.checks import check_bool, invalid, is_auto
 from .._base.inputs import check_estimator_rows, working_dtype
-from .._base.state import State
 from .._base.types import Matrix
 from .._base.warn import warn
 from ..kernel.kernels import ConjugateKernel
@@ -188,25 +187,6 @@ class SkeletonNet(FittedNet):
         self.n_iter_, self.learning_rate_ = len(run.losses), run.schedule.rate
         self.n_steps_, self.t_ = self.n_steps_ + run.descent.n_steps, self.t_ + run.descent.n_rows
         self._state = run.state
-
-    @staticmethod
-    def _to_format_2(state: State) -> None:
-        state.update(parametrization="auto", solver="sgd", momentum=0.0, weight_decay=0.0)
-        if "coefs_" in state:
-            state.update(parametrization_="paper", validation_loss_curve_=None)
-            weight_seen, rows_seen = state.pop("_weight_seen")
-            state["_state"] = RunState(
-                state.pop("_seed"),
-                state.pop("_initial"),
-                state.pop("_normalized", False),
-                weight_seen,
-                rows_seen,
-                requested_rate=state.pop("_requested_rate"),
-                full_rate=state.pop("_full_rate"),
-                reference_loss=state.pop("_reference_loss"),
-                held_out=state.pop("_held_out"),
-                frozen=state["train"] == "last_layer",
-            )
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.inputs import check_estimator_rows, check_seed
-from .._base.state import Versioned
 from .._base.types import Array, Matrix, MatrixLike
+from .._stored.formats import Versioned
 from ..kernel.kernels import ConjugateKernel
 from ..skeleton.architecture import ARGUMENTS, Architecture, depth_of
 from .model.parameters import Parameters

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 
 
 @dataclass(frozen=True)

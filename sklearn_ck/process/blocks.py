@@ -14,8 +14,8 @@ from scipy import sparse
 
 from .._base.memory import slices
 from .._base.spectrum import Spectrum
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from .kernel import TableKernel
 from .rows import Rows
 

@@ -16,8 +16,8 @@ from .._base.budget import OF_FREE_MEMORY, Share
 from .._base.limits import free_memory
 from .._base.memory import MEGABYTE
 from .._base.parallel import Workers
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from .blocks import LARGEST, Atlas, partition
 from .kernel import TableKernel
 from .posterior import Posterior

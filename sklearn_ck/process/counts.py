@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, xlogy
 
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from .fitting import Task
 from .likelihoods import Poisson
 

@@ -12,9 +12,9 @@ from .._base.checks import check_bool, check_choice, check_int, check_real, chec
 from .._base.inputs import check_seed, row_keys
 from .._base.memory import MEGABYTE
 from .._base.parallel import check_n_jobs
-from .._base.state import Versioned
 from .._base.types import Array, MatrixLike, Seed
 from .._base.warn import warn
+from .._stored.formats import Versioned
 from ..kernel.gram import require_kernel
 from ..kernel.kernels import NeuralTangentKernel, resolve
 from ..skeleton.activation import Activation, as_activation

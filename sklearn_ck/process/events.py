@@ -11,8 +11,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..tuning.observations import Observations, repeats, temper
 from ..tuning.sample import folds_of, interleave
 from ..tuning.twins import chance_of_repeats, near_copy_leaders

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..skeleton.activation import Activation
 from ..table.schema import Feature
 from ..tuning.sample import N_FOLDS

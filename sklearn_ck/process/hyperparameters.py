@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..skeleton.activation import Activation
 from ..tuning import priors
 from .kernel import TableKernel

@@ -21,9 +21,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.memory import keep_freed_pages, slices
-from .._base.state import Versioned
 from .._base.threads import run_in_threads
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..kernel.gradients.derivatives import kernel_and_slope
 from ..kernel.gram import Tile, cut_into_tiles, store
 from ..kernel.kernels import ConjugateKernel, NeuralTangentKernel, resolve

@@ -16,9 +16,9 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from .._base.budget import Share
-from .._base.state import Versioned
 from .._base.threads import one_blas_thread
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..tuning.optimisers import adam, lbfgs
 from .conditioning import LOUD, Options
 from .events import Events

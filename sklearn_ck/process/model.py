@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.state import Versioned
 from .._base.threads import one_blas_thread
 from .._base.types import Array
+from .._stored.formats import Versioned
 from .explanations import attributions
 from .fitting import Task
 from .hyperparameters import Space

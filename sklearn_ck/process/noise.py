@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 from scipy.special import stdtrit
 
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..table.numbers import Numbers
 from ..table.schema import Feature
 from .fitting import Task

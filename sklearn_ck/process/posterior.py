@@ -16,9 +16,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from .._base.memory import require_gram_result, slices
-from .._base.state import State, Versioned
 from .._base.threads import run_in_threads
 from .._base.types import Array
+from .._stored.formats import State, Versioned
 from .blocks import Atlas
 from .kernel import TILE, Prepared, TableKernel
 from .rows import Rows

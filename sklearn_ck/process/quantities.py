@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.state import State, Versioned
 from .._base.types import Array
+from .._stored.formats import State, Versioned
 from .counts import Counts
 from .echoes import originals
 from .fitting import Task

@@ -12,8 +12,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtri
 
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..table.numbers import Numbers
 from .rows import MANY_LEVELS, Groups, Rows
 

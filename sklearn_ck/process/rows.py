@@ -18,8 +18,8 @@ from functools import cached_property
 import numpy as np
 
 from .._base.memory import slices
-from .._base.state import Versioned
 from .._base.types import Array
+from .._stored.formats import Versioned
 from ..table.numbers import Numbers
 from ..table.schema import Feature
 

@@ -10,7 +10,7 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._base.inputs import check_estimator_rows, check_sample_weight
 from .._base.prediction import ProbabilityClassifier
-from .._base.state import State, all_or_nothing
+from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels
 from .._base.types import Array, MatrixLike, Seed
 from ..losses import make_loss
@@ -169,10 +169,3 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
 
     def _logits(self, X: MatrixLike) -> Array:
         return self._scores(X) * self._sharpness
-
-    @staticmethod
-    def _to_format_2(state: State) -> None:
-        state["class_weight"] = None
-        if "dual_coef_" in state:  # Typical fitted values. One-hot outputs span half of ±1.
-            one_hot = LabelCode(state["classes_"], state["_multilabel"]).multiclass
-            state["_sharpness"] = 8.0 if one_hot else 4.0

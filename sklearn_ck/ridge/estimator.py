@@ -20,7 +20,6 @@ from .._base.checks import (
 from .._base.inputs import check_seed
 from .._base.memory import MEGABYTE
 from .._base.parallel import check_n_jobs
-from .._base.state import State
 from .._base.targets import Code
 from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..kernel.expansion import KernelExpansion, check_kernel
@@ -94,12 +93,6 @@ class RidgeEstimator(KernelExpansion):
 
     def _scores(self, X: MatrixLike) -> Array:
         return super()._scores(X) + self.intercept_
-
-    @staticmethod
-    def _to_format_2(state: State) -> None:
-        state["learn_scales"] = "auto"
-        if "dual_coef_" in state:
-            state["_importances"] = None
 
 
 def _check_alpha(alpha: Any, n_outputs: int) -> Array | None:

@@ -11,9 +11,10 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._base.checks import check_bool
 from .._base.inputs import check_estimator_rows, check_sample_weight
 from .._base.prediction import ScoreRegressor
-from .._base.state import State, all_or_nothing
+from .._base.state import all_or_nothing
 from .._base.targets import TargetCode, check_targets
 from .._base.types import Array, MatrixLike, Seed
+from .._stored.formats import State
 from ..kernel.operator import operator_of
 from .estimator import RidgeEstimator
 from .posterior import posterior_factor, posterior_variance
@@ -210,9 +211,3 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     def __getstate__(self) -> State:
         state = super().__getstate__()
         return {**state, "_factors": {}} if "_factors" in state else state
-
-    @staticmethod
-    def _to_format_2(state: State) -> None:
-        state["alpha_per_target"] = False
-        if "dual_coef_" in state:
-            state["_factors"] = {}

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import check_choice, check_real, invalid, is_sequence
-from .._base.state import State, migrate, stamp
 from .._base.types import Array
+from .._stored.formats import State, migrate, stamp
 from .activations.catalogue import SHAPES, leaky, user_shape
 from .activations.duals import Function
 from .activations.nonlinearity import Nonlinearity

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._base.checks import check_bool, check_int, check_real, invalid, one_or_each
-from .._base.state import State, migrate, stamp
+from .._stored.formats import State, migrate, stamp
 from .activation import Activation
 from .layers import Conv, Dense, Skip, Source
 from .operations import Flatten, Normalize, Pool

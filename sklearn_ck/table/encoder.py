@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import check_int
 from .._base.memory import require_memory
-from .._base.state import Versioned, all_or_nothing
+from .._base.state import all_or_nothing
 from .._base.types import Array, MatrixLike
+from .._stored.formats import Versioned
 from .reading import read, tag_as_table
 from .schema import Column, Feature, features_of, later_values, values_of
 

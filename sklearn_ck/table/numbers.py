@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.state import Versioned
 from .._base.types import Array
 from .._base.values import is_rounding
+from .._stored.formats import Versioned
 
 #: A rank is interpolated between about so many values.
 _KNOTS = 256

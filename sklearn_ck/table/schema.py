@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.state import State, Versioned
 from .._base.types import Array, MatrixLike
 from .._base.warn import warn
+from .._stored.formats import State, Versioned
 from .numbers import Numbers
 from .reading import Cells, read
 

@@ -1,3 +1,0 @@
-"""Where pickles of format 2 look for the regressor."""
-
-from ...ridge.regressor import ConjugateRidge as ConjugateRidge
