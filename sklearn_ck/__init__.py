@@ -4,6 +4,8 @@ from . import theory
 from ._stored import migrations as _migrations  # noqa: F401
 from .comparison.compare import compare
 from .comparison.result import Comparison
+from .gaussian_process.classifier import ConjugateGPClassifier
+from .gaussian_process.regressor import ConjugateGPRegressor
 from .graphs.features import GraphFeatures
 from .graphs.kernel import GraphKernel
 from .kernel.kernels import ConjugateKernel, NeuralTangentKernel
@@ -12,8 +14,6 @@ from .kernel_class.perceptron import KernelPerceptron
 from .network.classifier import SkeletonNetClassifier
 from .network.features import SkeletonFeatures
 from .network.regressor import SkeletonNetRegressor
-from .process.classifier import ConjugateGPClassifier
-from .process.regressor import ConjugateGPRegressor
 from .ridge.classifier import ConjugateRidgeClassifier
 from .ridge.regressor import ConjugateRidge
 from .skeleton.activation import Activation

@@ -77,7 +77,7 @@ def two_threads():
 @pytest.fixture
 def brief_learning(monkeypatch):
     """L-BFGS takes one step, for tests that need every path but no well-learned kernel."""
-    from sklearn_ck.process import learning
+    from sklearn_ck.gaussian_process import learning
     from sklearn_ck.ridge import scales
     from sklearn_ck.tuning.optimisers import lbfgs
 

@@ -17,7 +17,7 @@ PACKAGE = Path(sklearn_ck.__file__).parent
 
 #: From the bottom up. A part may import those before it.
 PARTS = ["_base", "whitener", "losses", "skeleton", "kernel", "table", "graphs", "tuning"]
-PARTS += ["ridge", "kernel_class", "process", "network", "theory", "comparison", "_stored"]
+PARTS += ["ridge", "kernel_class", "gaussian_process", "network", "theory", "comparison", "_stored"]
 DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm", "narwhals"}
 #: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.
 OPTIONAL = {"kernel": {"numba"}, "comparison": {"matplotlib"}, "_base": {"distributed"}}

@@ -7,14 +7,14 @@ import pytest
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from sklearn_ck.gaussian_process import fitting
 from sklearn_ck.kernel_class import perceptron
-from sklearn_ck.process.learning import Learner
 from sklearn_ck.ridge import scales
 
 from .helpers import ESTIMATORS, NETWORKS, ON_TABLES, remembered
 
 #: Slow functions whose result follows from the estimator's class and so many first arguments.
-PURE = [(Learner, "learn", 3), (scales, "learn_scales", 2), (perceptron, "perceptron", 5)]
+PURE = [(fitting, "learn_sharp", 2), (scales, "learn_scales", 2), (perceptron, "perceptron", 5)]
 
 
 def is_of_learning(check):

@@ -23,7 +23,8 @@ booster = partial(HistGradientBoostingRegressor, loss="quantile", random_state=0
 def gaussian(model, X):
     """Return the interval of the same fit with one noise level, which is not a public figure."""
     mean, std = model.predict(X, return_std=True)
-    noise = model._unit * model._quantity.dispersion**0.5
+    fitted = model._fit.model
+    noise = fitted.likelihood.unit * fitted.processes[0].dispersion ** 0.5
     return mean + np.hypot(std, noise) * norm.ppf(LEVELS)[:, None]
 
 

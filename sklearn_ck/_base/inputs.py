@@ -3,6 +3,7 @@
 import math
 from hashlib import blake2b
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,10 @@ from .checks import invalid
 from .memory import slices
 from .types import Array, Matrix, MatrixLike
 from .values import (
+    as_array,
     as_numbers,
     column_names,
+    refuse_missing,
     require_finite,
     require_numeric_columns,
     require_values,
@@ -96,6 +99,34 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Array:
     if not weights.any():
         raise ValueError("sample_weight is zero for all rows: give some row a non-zero weight.")
     return weights
+
+
+def check_groups(groups: Any, weights: Array) -> Array | None:
+    """Return a number for each row's group, which the order of the rows has no part in."""
+    if groups is None:
+        return None
+    labels = np.fromiter(groups, object) if isinstance(groups, list | tuple) else groups
+    labels = as_array(labels, "groups")
+    if labels.shape not in {weights.shape, (len(weights), 1)}:
+        raise ValueError(
+            f"groups has the shape {labels.shape}: pass one label for each of the "
+            f"{len(weights)} rows."
+        )
+    labels = labels.ravel()
+    refuse_missing(labels, "groups")
+    if labels.dtype == object:  # Labels of several types have no order.
+        numbers = {label: i for i, label in enumerate(sorted(set(labels), key=_label_order))}
+        labels = np.array([numbers[label] for label in labels])
+    if len(np.unique(labels[weights > 0])) < 2:
+        raise ValueError(
+            "groups has a single label, so no group can be held out: pass the rows of several "
+            "groups, or no groups."
+        )
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _label_order(label: Any) -> tuple[bool, Any]:
+    return (False, label) if isinstance(label, Real) else (True, str(label))
 
 
 def check_seed(random_state: Any) -> np.random.RandomState:

@@ -111,6 +111,20 @@ class LabelCode:
             raise invalid("class_weight", class_weight, "finite weights >= 0, not zero on all rows")
         return result
 
+    def split_weights(
+        self, class_weight: Any, indices: Array, weights: Array
+    ) -> tuple[Array, Array]:
+        """Return the weights for a fit, and the shift of each class's logit that does the rest."""
+        total = self.weigh(class_weight, indices, weights)
+        if self.multilabel:  # A row's factor is the product of its labels', which no shift undoes.
+            return total, np.zeros(len(self.classes))
+        before, after = (np.bincount(indices, each, len(self.classes)) for each in (weights, total))
+        present = after > 0
+        logs = np.log(after[present]) - np.log(before[present])
+        shifts = np.full(len(present), logs.min())
+        shifts[present] = logs
+        return weights * present[indices], shifts - shifts.mean()
+
     def _class_factors(self, class_weight: Any, indices: Array, weights: Array) -> Array:
         if isinstance(class_weight, str) and class_weight == "balanced":
             totals = np.bincount(indices, weights, len(self.classes))

@@ -20,7 +20,7 @@ _DATES = datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.tim
 def as_array(data: Any, name: str) -> Array:
     """Return the values of a list, a series, a frame or an array."""
     for where, column in _suspect_columns(data, name):
-        _refuse_missing(_plain_array(column, where), where)
+        refuse_missing(_plain_array(column, where), where)
     return _plain_array(data, name)
 
 
@@ -55,7 +55,7 @@ def require_numeric_columns(data: Any, name: str) -> None:
     for where, column in _suspect_columns(data, name):
         values = _plain_array(column, where)
         _refuse_text(values, where)
-        _refuse_missing(values, where)
+        refuse_missing(values, where)
 
 
 def require_values(data: Any, name: str) -> None:
@@ -88,7 +88,7 @@ def _plain_array(data: Any, name: str) -> Array:
         array = array.astype(object)
     if array.dtype.kind != "f":  # A float's NaN is plain to see, and left to `require_finite`.
         spelled = listed and array.dtype.kind in "US"
-        _refuse_missing(np.array(data, dtype=object) if spelled else array, name)
+        refuse_missing(np.array(data, dtype=object) if spelled else array, name)
     return array
 
 
@@ -101,7 +101,7 @@ def _suspect_columns(data: Any, name: str) -> Iterator[tuple[str, Any]]:
                 yield f"Column {column!r} of {name}", data[column]
 
 
-def _refuse_missing(array: Array, where: str) -> None:
+def refuse_missing(array: Array, where: str) -> None:
     """Refuse NaN, NaT, None, and pandas' NA."""
     if array.dtype.kind == "O":
         missing = any(map(is_missing, array.flat))

@@ -8,7 +8,7 @@ State = dict[str, Any]
 Migration = Callable[[State], None]
 
 #: The format that this release writes.
-FORMAT = 2
+FORMAT = 3
 
 _KEY = "_sklearn_ck_format"
 

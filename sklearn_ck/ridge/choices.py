@@ -27,14 +27,15 @@ from ..kernel.operator import Operator, operator_of
 from ..losses import Loss
 from ..tuning.calibration import Calibration
 from ..tuning.columns import describe, looks_scaled, typical_norm
-from ..tuning.criteria import held_out_log_loss, marginal_likelihood
+from ..tuning.criteria import held_out_loss, marginal_likelihood
+from ..tuning.folds import N_FOLDS
 from ..tuning.leave_one_out import LeaveOneOut
-from ..tuning.observations import Observations
-from ..tuning.sample import N_FOLDS, Sample, draw
+from ..tuning.sample import Sample, draw, observe
 from ..tuning.scaler_check import TRIAL_ROWS, behind_a_scaler, held_out_errors, is_clear
 from . import scales
 from .importances import importances
 from .solvers.problem import GramOf, Options, Problem
+from .temperatures import ForNewSubjects
 
 #: Leave-one-out costs an eigendecomposition, so it sees at most so many observations. The best
 #: alpha is a ratio of noise to signal, which hardly depends on their number.
@@ -55,6 +56,8 @@ class Request:
     alpha_per_target: bool
     #: The log loss, if the targets are classes.
     log_loss: Loss | None
+    #: A number for each row's group, if predictions are for new groups.
+    groups: Array | None
 
 
 class Choices:
@@ -63,14 +66,18 @@ class Choices:
     def __init__(self, problem: Problem, request: Request, options: Options) -> None:
         self._problem, self._request, self._options = problem, request, options
         labelled = request.log_loss is not None
-        self.observations = Observations.of(problem.X, problem.targets, problem.weights, labelled)
+        self._merged = observe(
+            problem.X, problem.targets, problem.weights, labelled, request.groups
+        )
+        self.n_draws = float(self._merged.observations.draws.sum())
         self.calibration: Calibration | None = None
-        self._weights = self.observations.row_weights(len(problem))
+        self.for_new_subjects: ForNewSubjects | None = None
+        self._weights = np.bincount(self._merged.first, self._merged.tempered_totals, len(problem))
         self._fold_kernels: list[Kernel] = []
         self._learns = request.learn_scales
         if self._learns is None:
             by_default = request.kernel is None and not sparse.issparse(problem.X)
-            self._learns = by_default and round(self.observations.presence.sum()) >= _LEAST_TO_LEARN
+            self._learns = by_default and len(self._merged.first) >= _LEAST_TO_LEARN
         if self._learns:
             self.kernel = self._learned_kernel(request.kernel or ConjugateKernel())
         elif request.kernel is None:
@@ -91,7 +98,10 @@ class Choices:
         if alphas is None:
             alphas = held_out.best_alphas(self._request.alpha_per_target)
         if loss is not None:
-            self.calibration = held_out.calibration(loss, alphas)
+            self.calibration = first = held_out.calibration(loss, alphas)
+            if self._request.groups is None:
+                gram = gram_of(sample.rows, None)
+                self.for_new_subjects = ForNewSubjects.of(sample, gram, alphas.mean(), loss, first)
         return alphas
 
     def importances(self, predict: Callable[[Array], Array]) -> Array | None:
@@ -106,7 +116,7 @@ class Choices:
         problem, options = self._problem, self._options
         size = min(N_FOLDS * scales.MAX_ROWS, math.isqrt(options.numbers(Share.SAMPLE_GRAM)))
         seed = options.rng.randint(2**31 - 1)
-        return draw(problem.X, problem.targets, self.observations, size, seed)
+        return draw(problem.X, self._merged, size, seed, self._request.groups)
 
     @cached_property
     def _dense_sample(self) -> Sample:
@@ -129,7 +139,7 @@ class Choices:
         architecture = resolve(moved(0.0))
         self._warn_if_a_scaler_helps(moved(0.0))
         size = scales.affordable_rows(architecture, len(start))
-        criterion = marginal_likelihood() if loss is None else held_out_log_loss(loss)
+        criterion = held_out_loss(loss) if loss or sample.is_grouped else marginal_likelihood()
         total, quiet = N_FOLDS * criterion.n_evaluations, not self._options.verbose
         with tqdm(desc="Length scales", total=total, disable=quiet) as bar:
             found = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.gaussian_process.kernels import Kernel
 
@@ -13,17 +14,21 @@ from .._base.prediction import ProbabilityClassifier
 from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels
 from .._base.types import Array, MatrixLike, Seed
+from .._stored.plain import StoresRecords
+from ..kernel.operator import operator_of
 from ..losses import make_loss
 from .estimator import RidgeEstimator
 
 
-class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
+class ConjugateRidgeClassifier(ProbabilityClassifier, StoresRecords, RidgeEstimator):
     """Kernel ridge as a classifier, with learned length scales and calibrated probabilities.
 
     It fits `ConjugateRidge` to one-hot classes, or to ±1 for two classes and for each of several
     labels, and predicts the class with the highest output. Probabilities are a softmax of the
     outputs, or a logistic function of each ±1 output. Their temperature, and an offset per class,
     are fitted on held-out outputs: for samples that neither the fit nor its scales have seen.
+    A sample far from all training samples gets a second temperature, fitted without each training
+    sample's nearest ones, which scales `decision_function` too.
 
     Parameters
     ----------
@@ -61,8 +66,8 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
         folds of a subsample. True needs a `ConjugateKernel` or `NeuralTangentKernel`. "auto" learns
         them if `kernel` is None, `X` is dense, and there are at least 30 distinct samples.
     class_weight : dict or "balanced", optional
-        A factor on the weight of each class's samples. The probabilities are then those of the
-        reweighted classes.
+        A factor on each class's odds, as if its samples had so much more weight. With several
+        labels, it is a factor on the samples' weights.
 
     Attributes
     ----------
@@ -140,7 +145,12 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
         self.class_weight = class_weight
 
     def fit(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
     ) -> ConjugateRidgeClassifier:
         """Fit the model.
 
@@ -152,6 +162,9 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
             The labels, or a multilabel indicator matrix.
         sample_weight : array-like of shape (n_samples,), optional
             Each sample's weight.
+        groups : array-like of shape (n_samples,), optional
+            Each sample's subject, such as a patient. Pass it if predictions are for subjects that
+            `fit` has not seen: whole groups are then held out to choose the hyperparameters.
 
         Returns
         -------
@@ -163,9 +176,22 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, RidgeEstimator):
             labels = check_labels(y, X.shape[0])
             code, weights = LabelCode.of(labels), check_sample_weight(sample_weight, len(labels))
             indices, loss = code.indices(labels), make_loss("log_loss", code.multiclass)
-            weights = code.weigh(self.class_weight, indices, weights)
-            self._sharpness = self._fit(X, indices, code, weights, False, loss).sharpness
+            weights, shifts = code.split_weights(self.class_weight, indices, weights)
+            ridge = self._fit(X, indices, code, weights, groups, False, loss)
+            self._sharpness, self._for_new_subjects = ridge.sharpness, ridge.for_new_subjects
+            shifts = shifts if code.n_outputs > 1 else np.diff(shifts)[0]
+            self._shifts = shifts / self._sharpness
+            self.intercept_ = self.intercept_ + self._shifts
         return self
+
+    def _scores(self, X: MatrixLike) -> Array:
+        scores = super()._scores(X)
+        if self._for_new_subjects is None:
+            return scores
+        rows, operator = self._checked(X), operator_of(self.kernel_)
+        logits = (scores - self._shifts) * self._sharpness
+        logits = self._for_new_subjects.blended(logits, rows, operator, self._code.multiclass)
+        return (logits / self._sharpness + self._shifts).astype(scores.dtype)
 
     def _logits(self, X: MatrixLike) -> Array:
         return self._scores(X) * self._sharpness

@@ -17,7 +17,7 @@ from .._base.checks import (
     is_sequence,
     one_or_each,
 )
-from .._base.inputs import check_seed
+from .._base.inputs import check_groups, check_seed
 from .._base.memory import MEGABYTE
 from .._base.parallel import check_n_jobs
 from .._base.targets import Code
@@ -59,12 +59,20 @@ class RidgeEstimator(KernelExpansion):
         return self._importances
 
     def _fit(
-        self, X: Matrix, y: Array, code: Code, weights: Array, per_target: bool, loss: Loss | None
+        self,
+        X: Matrix,
+        y: Array,
+        code: Code,
+        weights: Array,
+        groups: Any,
+        per_target: bool,
+        loss: Loss | None,
     ) -> Ridge:
         """Fit, and keep what both estimators have."""
         kernel = None if self.kernel is None else check_kernel(self.kernel)
         alphas = _check_alpha(self.alpha, code.n_outputs)
-        request = Request(kernel, alphas, _check_learn_scales(self.learn_scales), per_target, loss)
+        learns = _check_learn_scales(self.learn_scales)
+        request = Request(kernel, alphas, learns, per_target, loss, check_groups(groups, weights))
         ridge = fit_ridge(X, code.encode(y), weights, request, self._options())
         fit = ridge.fit
         self._keep_code(code)

@@ -14,6 +14,7 @@ from ..kernel.operator import operator_of
 from .choices import Choices, Request
 from .solvers.problem import Fit, Options, Problem
 from .solvers.selection import SOLVERS, affordable, choose_solver
+from .temperatures import ForNewSubjects
 
 
 class Ridge(NamedTuple):
@@ -27,6 +28,7 @@ class Ridge(NamedTuple):
     amplitude: Array
     importances: Array | None
     sharpness: float
+    for_new_subjects: ForNewSubjects | None
 
 
 def fit_ridge(
@@ -42,12 +44,13 @@ def fit_ridge(
     if len(rows) < len(weights):
         judged = judged[rows]
         standardised = replace(judged, targets=standardised.targets[rows])
+        request = replace(request, groups=None if request.groups is None else request.groups[rows])
     options = affordable(options, standardised)
     solver = choose_solver(standardised, options)
     choices = Choices(judged, request, options)
     problem = replace(standardised, operator=operator_of(choices.kernel))
     fit = SOLVERS[solver](problem, choices.alphas, options)
-    amplitude = code.scale * np.sqrt(np.maximum(fit.energy, 0) / choices.observations.n_draws)
+    amplitude = code.scale * np.sqrt(np.maximum(fit.energy, 0) / choices.n_draws)
     # Classes share their units, so their moves add up as they are coded.
     coef = fit.coef * (1 if request.log_loss is None else code.scale)
     predict = partial(problem.operator.matmul, Y=problem.X[fit.support], V=coef)
@@ -55,4 +58,13 @@ def fit_ridge(
     sharpness, intercepts, _ = choices.calibration or (1.0, 0.0, None)
     fit = fit._replace(support=rows[fit.support], coef=code.scale * fit.coef)
     intercept = code.mean + intercepts / sharpness
-    return Ridge(choices.kernel, solver, fit, intercept, amplitude, importances, sharpness)
+    return Ridge(
+        choices.kernel,
+        solver,
+        fit,
+        intercept,
+        amplitude,
+        importances,
+        sharpness,
+        choices.for_new_subjects,
+    )

@@ -138,7 +138,12 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
         self.alpha_per_target = alpha_per_target
 
     def fit(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
     ) -> ConjugateRidge:
         """Fit the model.
 
@@ -150,6 +155,9 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
             The targets.
         sample_weight : array-like of shape (n_samples,), optional
             Each sample's weight w.
+        groups : array-like of shape (n_samples,), optional
+            Each sample's subject, such as a patient. Pass it if predictions are for subjects that
+            `fit` has not seen: whole groups are then held out to choose the hyperparameters.
 
         Returns
         -------
@@ -162,7 +170,7 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
             weights = check_sample_weight(sample_weight, len(targets))
             code = TargetCode.of(targets, weights, normalize=False)
             per_target = check_bool("alpha_per_target", self.alpha_per_target)
-            ridge = self._fit(X, targets, code, weights, per_target, None)
+            ridge = self._fit(X, targets, code, weights, groups, per_target, None)
             self._amplitude, self._weights = (
                 ridge.amplitude.reshape(code.shape),
                 weights[self.support_],

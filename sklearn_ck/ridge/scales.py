@@ -16,8 +16,9 @@ from ..skeleton.architecture import Architecture
 from ..tuning import priors
 from ..tuning.columns import Columns, typical_norm
 from ..tuning.criteria import Criterion
+from ..tuning.folds import N_FOLDS
 from ..tuning.optimisers import lbfgs
-from ..tuning.sample import N_FOLDS, Sample
+from ..tuning.sample import Sample
 
 #: A fold learns on at most so many observations, since an evaluation is cubic. A skeleton of many
 #: nodes gets fewer: about this many nodes and pairs.

@@ -15,16 +15,13 @@ from .._base.checks import check_int
 from .._base.memory import require_memory
 from .._base.state import all_or_nothing
 from .._base.types import Array, MatrixLike
-from .._stored.formats import Versioned
+from .._stored.plain import StoresRecords
+from .encoding import Encoding
+from .groups import Explicit, Group, Limits
 from .reading import read, tag_as_table
-from .schema import Column, Feature, features_of, later_values, values_of
-
-#: A step's standard deviation beside a line's. `ConjugateRidge` takes columns within a factor of 3
-#: of each other as scaled.
-_STEP = 0.4
 
 
-class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
+class TableEncoder(StoresRecords, TransformerMixin, BaseEstimator):
     """Turns a raw data frame into dense features that suit kernels and networks.
 
     A numeric column becomes a standardised *line*, *steps* that rise one after the other between
@@ -91,16 +88,15 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
             This transformer.
         """
         with all_or_nothing(self):
-            self._n_bins = check_int("n_bins", self.n_bins, 0)
-            self._max_categories = check_int("max_categories", self.max_categories)
-            cells = read(self, X, reset=True)
-            self._columns = [Column.of(column) for column in cells]
-            values = values_of(self._columns, cells)
-            self._features = features_of(self._columns, values)
+            self._limits = (
+                check_int("n_bins", self.n_bins, 0),
+                check_int("max_categories", self.max_categories),
+            )
+            self._encoding, values = Encoding.fit(read(self, X, reset=True))
             self._suffixes, sources, scales, square = [], [], list[float](), 0.0
-            for feature, suffixes, block, spread in self._blocks(values):
-                self._suffixes += suffixes
-                sources += [feature.column] * len(suffixes)
+            for group, (suffixes, block, spread) in self._blocks(values):
+                self._suffixes += [group.name + suffix for suffix in suffixes]
+                sources += [group.column] * len(suffixes)
                 scale = spread / block.std(axis=0) if spread else np.ones(len(suffixes))
                 scales += scale.tolist()
                 square += np.square(scale * block).sum() / len(block)
@@ -122,11 +118,11 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
             Finite floats.
         """
         check_is_fitted(self)
-        values = later_values(self, self._columns, X)
+        values = self._encoding.values(self, X)
         shape, remedy = (len(values), len(self._suffixes)), "Lower n_bins or max_categories."
         require_memory(8 * shape[0] * shape[1], f"A result of shape {shape}", remedy)
         result, start = np.empty(shape), 0
-        for _, suffixes, block, _ in self._blocks(values):
+        for _, (suffixes, block, _) in self._blocks(values):
             result[:, start : start + len(suffixes)] = block
             start += len(suffixes)
         return np.multiply(result, self._scales, out=result)
@@ -147,28 +143,9 @@ class TableEncoder(Versioned, TransformerMixin, BaseEstimator):
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return names[self.source_columns_] + np.array(self._suffixes, dtype=object)
 
-    def _blocks(self, values: Array) -> Iterator[tuple[Feature, list[str], Array, float | None]]:
-        """Yield each group's feature, the ends of its names, its columns, and their due spread.
-
-        Indicators have none: they keep their step of 1, however rare they are.
-        """
-        for feature in self._features:
-            column, numbers = feature.take(values), feature.numbers
-            if numbers is None:
-                shares, levels = np.asarray(feature.shares), self._columns[feature.column].levels
-                kept = np.sort(np.argsort(-shares, kind="stable")[: self._max_categories])
-                names = [" missing" if levels[i] is None else f"={levels[i]}" for i in kept]
-                yield feature, names, (column[:, None] == kept) - shares[kept], None
-                continue
-            part = feature.part and f" {feature.part}"
-            if "line" in numbers.groups:
-                yield feature, [part], numbers.line(column)[:, None], 1.0
-            if "steps" in numbers.groups and self._n_bins:
-                ramps = numbers.ramps(column, self._n_bins)
-                names = [f"{part} step {i + 1}" for i in range(ramps.shape[1])]
-                yield feature, names, ramps, _STEP
-            if "flag" in numbers.groups:
-                yield feature, [f"{part} missing"], numbers.flag(column)[:, None], None
+    def _blocks(self, values: Array) -> Iterator[tuple[Group, Explicit]]:
+        for group in self._encoding.groups:
+            yield group, group.explicit(values, Limits(*self._limits))
 
     def __sklearn_tags__(self) -> Tags:
         return tag_as_table(super().__sklearn_tags__())

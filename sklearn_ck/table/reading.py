@@ -1,10 +1,14 @@
 """From a frame or an array to columns of numbers, times and categories, whatever held them."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -17,7 +21,7 @@ from .._base.types import Array, MatrixLike
 from .._base.values import is_missing, require_values
 
 #: What a cell of each type is. Dates and spans of time are read as seconds.
-_KINDS: dict[str, Any] = {
+_TYPES: dict[str, Any] = {
     "text": str | bytes,
     "booleans": bool | np.bool_,
     "dates": dt.date | np.datetime64,
@@ -27,8 +31,12 @@ _KINDS: dict[str, Any] = {
 }
 _BY_DTYPE = {"f": "numbers", "i": "numbers", "u": "numbers", "M": "dates", "m": "durations"}
 
+#: Larger numbers are read as this, so that their differences stay finite.
+LARGEST = 1e305
 
-class Cells(NamedTuple):
+
+@dataclass(frozen=True)
+class Cells:
     """A column as it came."""
 
     name: str
@@ -36,32 +44,58 @@ class Cells(NamedTuple):
     #: Whether its type, or the user, says that it is a category.
     categorical: bool = False
 
-    def kinds(self) -> set[str]:
-        """Return the kinds of cell that it holds, gaps aside. Any other object counts as text."""
-        if kind := _BY_DTYPE.get(self.values.dtype.kind):
-            return set() if np.isnan(self.values).all() else {kind}
-        types = {type(cell) for cell in self.values.tolist() if not is_missing(cell)}
-        kinds = {next((k for k, of in _KINDS.items() if issubclass(t, of)), "text") for t in types}
-        if "containers" in kinds:
-            raise _nested(self.name)
-        return kinds - {"booleans"} if "numbers" in kinds else kinds
+    def __len__(self) -> int:
+        return len(self.values)
 
+    def __getitem__(self, rows: Array) -> Cells:
+        return replace(self, values=self.values[rows])
+
+    @cached_property
+    def types(self) -> set[str]:
+        """The types of cell that it holds, gaps aside. Any other object counts as text."""
+        if name := _BY_DTYPE.get(self.values.dtype.kind):
+            return set() if np.isnan(self.values).all() else {name}
+        classes = {type(cell) for cell in self.values.tolist() if not is_missing(cell)}
+        types = {
+            next((k for k, of in _TYPES.items() if issubclass(c, of)), "text") for c in classes
+        }
+        if "containers" in types:
+            raise _nested(self.name)
+        return types - {"booleans"} if "numbers" in types else types
+
+    @cached_property
     def levels(self) -> tuple[list[Any], Array]:
-        """Return the distinct values, with None for a gap, and each cell's place among them."""
+        """The distinct values, with None for a gap, and each cell's place among them."""
         values, places = self.values, dict[Any, int]()
         cells = (_seconds(values) if values.dtype.kind in "Mm" else values).tolist()
         try:
             indices = np.array([places.setdefault(cell, len(places)) for cell in cells])
         except TypeError:
             raise _nested(self.name) from None
-        return [_plain(level) for level in places], indices
+        plain = [_plain(level) for level in places]
+        merged = {level: place for place, level in enumerate(dict.fromkeys(plain))}
+        return list(merged), np.array([merged[level] for level in plain])[indices]
+
+    def counts(self) -> dict[Any, int]:
+        """Return how often each value occurs, gaps aside."""
+        pairs = zip(self.levels[0], np.bincount(self.levels[1]).tolist(), strict=True)
+        return {level: count for level, count in pairs if level is not None}
+
+    def codes(self) -> Array:
+        """Return numbers that are equal where the cells are."""
+        return self.values if self.values.dtype.kind == "f" else self.levels[1]
 
     def numbers(self) -> Array:
-        """Return numbers or seconds, with NaN in the gaps."""
+        """Return finite numbers or seconds, with NaN in the gaps."""
         if self.values.dtype.kind in "Mm":
             return _seconds(self.values)
-        levels, indices = self.levels()
-        return np.array(levels, dtype=np.float64)[indices]
+        if self.values.dtype.kind in "fiub":
+            numbers = self.values.astype(np.float64)
+        else:
+            numbers = np.array(self.levels[0], np.float64)[self.levels[1]]
+        if np.isinf(numbers).any():
+            raise infinite_cell(self.name)
+        return numbers.clip(-LARGEST, LARGEST)
 
 
 def read(
@@ -139,6 +173,11 @@ def _indices(named: Any, names: list[str]) -> set[int]:
     return {places[key] for key in given.tolist()}
 
 
+def infinite_cell(name: str) -> ValueError:
+    """Return the error for a column with an infinity."""
+    return ValueError(f"Column {name!r} contains infinity: make it NaN, or a number.")
+
+
 def _nested(name: str) -> ValueError:
     return ValueError(
         f"Column {name!r} has cells that are lists, or have parts in some other way: give each "
@@ -157,7 +196,7 @@ def _plain(cell: Any) -> str | int | float | None:
     if isinstance(cell, dt.time):
         cell = dt.datetime.combine(dt.date.min, cell, None) - dt.datetime.min
     for kind, convert in (("dates", np.datetime64), ("durations", np.timedelta64)):
-        if isinstance(cell, _KINDS[kind]):
+        if isinstance(cell, _TYPES[kind]):
             return float(_seconds(np.array(convert(cell))))
     if isinstance(cell, Real | Decimal | np.bool_):
         return int(cell) if float(cell).is_integer() else float(cell)  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ a free intercept for each of many classes would mostly fit noise.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -46,31 +47,41 @@ class Calibration(NamedTuple):
         A few held-out outputs often separate the classes by chance, or hide a rule that needs every
         row. The mode would then be certain, or would always predict the commonest class.
         """
-        say = 1 / (1 + (_FEW / n_draws) ** 3)
+        say = trust(n_draws)
         sharpness = say * self.sharpness + (1 - say) * _MILD
         return Calibration(sharpness, say * self.intercepts, self.loss)
 
 
 def calibrate(
-    loss: Loss, outputs: Array, targets: Array, masses: Array, start: Calibration | None = None
+    loss: Loss,
+    outputs: Array,
+    targets: Array,
+    masses: Array,
+    start: Calibration | None = None,
+    expected: float = 0.0,
 ) -> Calibration:
-    """Minimise the log loss, in which the `masses` count rows, by Newton's method."""
+    """Minimise the log loss, in which the `masses` count rows, by Newton's method.
+
+    If a sharpness is `expected`, it has a normal prior with that mean and that deviation.
+    """
     exclusive, k = isinstance(loss, Softmax), outputs.shape[1]
-    rates = (masses @ (targets > 0) + 0.5) / (masses.sum() + 1)
-    odds = np.log(rates) - (np.log(rates).mean() if exclusive else np.log1p(-rates))
+    odds = _odds(loss, targets, masses)
     precision = np.zeros((k + 1, k + 1))
     precision[1:, 1:] = np.linalg.inv(_COMMON**2 * np.outer(odds, odds) + _OWN**2 * np.eye(k))
 
+    precision[0, 0], centre = expected and expected**-2, np.r_[expected, np.zeros(k)]
+
     def objective(v: Array) -> float:
         fit = masses @ loss.value(v[0] * outputs + v[1:], targets)
-        return float(fit + _DOUBT * v[0] + v @ precision @ v / 2)
+        return float(fit + _DOUBT * v[0] + (v - centre) @ precision @ (v - centre) / 2)
 
     starts = [np.append(1.0, odds), *([np.append(*start[:2])] if start else [])]
     least, v = min(((objective(v), v) for v in starts), key=lambda pair: pair[0])
     for _ in range(100):
         logits = v[0] * outputs + v[1:]
         slopes = masses[:, None] * loss.gradient(logits, targets)
-        gradient = np.append(np.vdot(slopes, outputs) + _DOUBT, slopes.sum(axis=0)) + precision @ v
+        gradient = np.append(np.vdot(slopes, outputs) + _DOUBT, slopes.sum(axis=0))
+        gradient += precision @ (v - centre)
         hessian = _hessian(logits, outputs, masses, exclusive) + precision
         step = -np.linalg.solve(hessian + 1e-12 * np.eye(k + 1), gradient)
         if v[0] + step[0] < _FLATTEST:
@@ -83,6 +94,26 @@ def calibrate(
             step /= 2
         v, least = v + step, value
     return Calibration(float(v[0]), v[1:], objective(v))
+
+
+def trust(n_draws: float) -> float:
+    """Return how much say a calibration on so many draws has, from 0 to 1."""
+    return 1 / (1 + (_FEW / n_draws) ** 3)
+
+
+def log_loss_once_calibrated(
+    loss: Loss, targets: Array, masses: Array
+) -> Callable[[Array], tuple[float, Array]]:
+    """Return the function from outputs to the loss that `calibrate` leaves, and its slopes."""
+    last = None
+
+    def evaluate(outputs: Array) -> tuple[float, Array]:
+        nonlocal last
+        sharpness, intercepts, value = last = calibrate(loss, outputs, targets, masses, last)
+        by_logit = loss.gradient(sharpness * outputs + intercepts, targets)
+        return value, sharpness * masses[:, None] * by_logit
+
+    return evaluate
 
 
 def mix_classes(loss: Loss, logits: Array, targets: Array, masses: Array) -> tuple[Array, Array]:
@@ -101,6 +132,12 @@ def mix_classes(loss: Loss, logits: Array, targets: Array, masses: Array) -> tup
     start, limits = np.zeros((k + 1) * k), {"ftol": 1e-13, "maxfun": 200}
     v = minimize(objective, start, method="L-BFGS-B", jac=True, options=limits).x.reshape(-1, k)
     return np.eye(k) + _MIXED * v[:-1], _OWN * v[-1] - _MIXED * centre @ v[:-1]
+
+
+def _odds(loss: Loss, targets: Array, masses: Array) -> Array:
+    """Return the logits of the classes' base rates."""
+    rates = (masses @ (targets > 0) + 0.5) / (masses.sum() + 1)
+    return np.log(rates) - (np.log(rates).mean() if isinstance(loss, Softmax) else np.log1p(-rates))
 
 
 def _hessian(logits: Array, outputs: Array, masses: Array, exclusive: bool) -> Array:

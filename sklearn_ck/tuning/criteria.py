@@ -1,30 +1,19 @@
-"""What a kernel's hyperparameters are judged by, given A = K + noise/weights.
+"""What a ridge kernel's hyperparameters are chosen by, given A = K + noise/weights.
 
 Each criterion returns a sum over the observations, in nats, and its derivative by A.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import get_blas_funcs
 from scipy.linalg.blas import dgemm
 
-from .._base.cholesky import restore
 from .._base.types import Array
 from ..losses import Loss
-from .calibration import calibrate
-
-
-class Sample(Protocol):
-    """Observations, each with a weight in the fit and a mass in the score."""
-
-    @property
-    def targets(self) -> Array: ...
-    @property
-    def weights(self) -> Array: ...
-    @property
-    def masses(self) -> Array: ...
+from .calibration import log_loss_once_calibrated
+from .held_out import SHARED_WORTH, leave_out
+from .sample import Sample
 
 
 class Criterion(NamedTuple):
@@ -51,44 +40,26 @@ def marginal_likelihood() -> Criterion:
     return Criterion(evaluate, 25)
 
 
-def held_out_log_loss(loss: Loss) -> Criterion:
-    """For classes: the log loss of the leave-one-out outputs y − A⁻¹y/diag A⁻¹, once calibrated.
+def held_out_loss(log_loss: Loss | None) -> Criterion:
+    """The `log_loss` of the held-out outputs once calibrated, or else n/2·log Σ residual².
 
-    A Gaussian likelihood spends the scales on rows whose class is plain already. This does not.
+    A Gaussian likelihood spends the scales on rows whose class is plain already, and takes the rows
+    of a group for independent. This does neither.
     """
-    last = None
 
     def evaluate(sample: Sample, inverse: Array, log_det: float) -> tuple[float, Array]:
-        nonlocal last
-        gemm = get_blas_funcs("gemm", dtype=inverse.dtype)
-        diagonal = inverse.diagonal()[:, None].astype(np.float64)
-        coef = gemm(1.0, inverse, _centred(sample))
-        residuals, masses = coef / diagonal, sample.masses
-        scores = sample.targets - residuals
-        sharpness, intercepts, value = last = calibrate(loss, scores, sample.targets, masses, last)
-        by_logit = loss.gradient(sharpness * scores + intercepts, sample.targets)
-        by_score = sharpness * masses[:, None] * by_logit
-        through = gemm(1.0, inverse, by_score / diagonal)
-        by_diagonal = (by_score * residuals / diagonal).sum(axis=1)
-        left, right = np.concatenate([through, coef], 1), np.concatenate([coef, through], 1)
-        rest = _sandwich(inverse, by_diagonal)
-        return value, gemm(0.5, left, right, -1.0, rest, trans_b=True, overwrite_c=True)
+        masses = sample.masses * (SHARED_WORTH if sample.is_grouped else 1)
+        residuals, _, pullback = leave_out(inverse, inverse @ _centred(sample), sample.sets)
+        if log_loss is None:
+            total, half = masses @ np.square(residuals).sum(axis=1), masses.sum() / 2
+            value, slopes = half * np.log(total), -2 * half / total * masses[:, None] * residuals
+        else:
+            loss = log_loss_once_calibrated(log_loss, sample.targets, masses)
+            value, slopes = loss(sample.targets - residuals)
+        return value, pullback(-slopes, np.zeros(len(sample)))
 
     return Criterion(evaluate, 11)
 
 
 def _centred(sample: Sample) -> Array:
     return sample.targets - np.average(sample.targets, axis=0, weights=sample.weights)
-
-
-def _sandwich(symmetric: Array, middle: Array) -> Array:
-    """Return S·diag(middle)·S, by two symmetric products: half of a general one's work."""
-    syrk = get_blas_funcs("syrk", dtype=symmetric.dtype)
-    upper = np.zeros_like(symmetric, order="F")
-    for sign in (1.0, -1.0):
-        if len(side := np.flatnonzero(sign * middle > 0)):
-            half = symmetric.T[side]
-            half *= np.sqrt(sign * middle[side, None])
-            upper = syrk(sign, half.T, 1.0, upper, overwrite_c=True)
-    restore(upper, upper.diagonal().copy())
-    return upper

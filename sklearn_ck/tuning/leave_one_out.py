@@ -3,6 +3,8 @@
 With B = α·(√W·K·√W + αI)⁻¹, row i's residual is rᵢ = (B·√W·y)ᵢ/√wᵢ, and its leverage hᵢ = 1 − Bᵢᵢ.
 Without a share q of its weight, its residual is rᵢ/(1 − q·hᵢ). The mean target then moves too.
 
+A group goes whole: the inverse of its block of B then takes the place of 1/(1 − hᵢ).
+
 The fits have the final fit's weights, or alpha would suit another fit. Only the score is tempered.
 """
 
@@ -15,6 +17,7 @@ from .._base.threads import one_blas_thread
 from .._base.types import Array
 from ..losses import Loss
 from .calibration import Calibration, calibrate
+from .held_out import SHARED_WORTH, groups_as_sets
 from .sample import Sample
 
 #: The candidates for alpha, in units of the weighted Gram matrix's mean diagonal.
@@ -28,15 +31,19 @@ class LeaveOneOut:
     """Leaves each observation out in two ways: whole, and by one of its repeats.
 
     A copy would vouch for its twin, so copies go together. But new rows do repeat a table's cells.
-    The two ways share an observation's mass by its `recurrence`. `grams` has one matrix for all
-    observations, or for each fold that of a kernel which was learned without it. It is overwritten.
+    The two ways share an observation's mass as in `Observations.split`.
+
+    `grams` has one matrix for all observations, or for each fold that of a kernel which was learned
+    without it. It is overwritten.
     """
 
     def __init__(self, sample: Sample, grams: Iterable[Array], n_grams: int = 1) -> None:
-        self._sample, recurs = sample, sample.recurrence
+        self._sample, recurs = sample, np.clip(sample.draws - 1, 0, 1)
         self._weights = weights = sample.full_weights
         # The first axis is the way.
-        self._shares = np.array([np.ones_like(weights), 1 / sample.events])[:, :, None]
+        self._shares = np.array([np.ones_like(weights), 1 / np.maximum(sample.draws, 2)])[
+            :, :, None
+        ]
         #: Each way's and observation's part in a sum.
         self.masses = np.array([1 - recurs, recurs]) * sample.masses
         self._targets = sample.targets - np.average(sample.targets, axis=0, weights=weights)
@@ -70,8 +77,9 @@ class LeaveOneOut:
         classes, targets = self._sample.classes, self._sample.targets
         whole_class = (np.bincount(classes)[classes, None] == 1) & (self._shares == 1)
         outputs = np.concatenate(self._outputs(alphas, self._shares * ~whole_class))
-        found = calibrate(loss, outputs, np.tile(targets, (2, 1)), self.masses.ravel())
-        return found.hedged(np.sum(1 + self._sample.recurrence * (self._sample.events - 1)))
+        n_draws, worth = self._sample.draws.sum(), SHARED_WORTH if self._sample.is_grouped else 1
+        masses = worth * max(n_draws / len(classes), 1) * self.masses.ravel()
+        return calibrate(loss, outputs, np.tile(targets, (2, 1)), masses).hedged(n_draws)
 
     def _outputs(self, alphas: Array, shares: Array) -> Array:
         distinct, places = np.unique(np.maximum(alphas, self._candidates[0]), return_inverse=True)
@@ -80,6 +88,9 @@ class LeaveOneOut:
 
     def _residuals(self, alphas: Array, shares: Array) -> Iterator[Array]:
         """Yield each output's held-out residuals, in shape (ways, observations, alphas)."""
+        if self._sample.is_grouped:
+            yield from np.repeat(self._of_groups(alphas)[:, None], 2, axis=1)
+            return
         weights = self._weights[:, None]
         left_out, roots = shares * weights, np.sqrt(weights)
         rest = weights.sum() - left_out
@@ -88,6 +99,19 @@ class LeaveOneOut:
         of_constant = self._smoothed(alphas, -1) / roots
         for k, target in enumerate(self._targets.T[:, :, None]):
             yield (self._smoothed(alphas, k) / roots + pull * target * of_constant) / room
+
+    def _of_groups(self, alphas: Array) -> Array:
+        """Return the residuals without each group, in shape (outputs, observations, alphas)."""
+        result = np.empty((self._targets.shape[1], len(self._sample), len(alphas)))
+        for rows, values, vectors, along in self._parts:
+            places = np.flatnonzero(rows)
+            for members, _ in groups_as_sets(self._sample.groups[rows]):
+                own = vectors[members]
+                for a, factors in enumerate((alphas / (values + alphas)).T):
+                    left = own * factors
+                    found = np.linalg.solve(left @ own.swapaxes(1, 2), left @ along[:, :-1])
+                    result[:, places[members], a] = found.transpose(2, 0, 1)
+        return result / np.sqrt(self._weights)[:, None]
 
     def _smoothed(self, alphas: Array, column: int | None) -> Array:
         """Return B times one of the columns, or for None its diagonal, at each alpha."""

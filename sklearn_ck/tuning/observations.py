@@ -1,133 +1,185 @@
-"""The distinct observations among the rows, and how much each may count in a choice.
+"""From samples with weights to observations, and how many independent draws each stands for.
 
-A row with its target, repeated, is one observation with more weight. So no choice depends on the
-order of the rows, on whether repeats come as rows or as weights, or on a count of copies.
+An observation is a distinct row with one target. Its copies only add to its weight w, so nothing
+depends on the order of the samples, or on whether repeats come as rows or as weights. It counts as
+
+    1 + s·max(w − 1, 0)
+
+draws of the noise. s is the targets' variance within the rows over their whole variance, pooled
+over the table. Copies agree with each other, so s = 0 and they make a model no surer. In a table of
+counts they disagree, and s is near 1.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 
-from .._base.inputs import row_keys
-from .._base.types import Array, Matrix
+from .._base.types import Array
+from .._stored.plain import Record
 
-#: A weight is typical if this many observations of its class reach it, or else half of them do.
-#: Weights count up to this factor above it, and its square below: single rows among many repeated
-#: ones are no extreme, and lifting them costs amazon's log loss 5%.
-_TYPICAL, _TEMPER = 30, 10
+#: A class's typical weight is that of its so manyth heaviest draw, or the median of fewer.
+TYPICAL_RANK = 31
 
-#: An observation fades out under this share of the geometric mean of its class's heaviest. So the
-#: fewer the heavy ones, the heavier they must be to silence the rest.
-NEGLIGIBLE = 1e-4
+#: In choosing hyperparameters a draw has at most this many typical weights, or a few would decide.
+HEAVIEST = 10
 
-#: Weights cannot take a class under this share of the whole.
-_LEAST_SHARE = 0.01
+#: Under this share of the typical weight, a draw shows too little of the noise to count in full.
+LIGHTEST = 0.01
+
+#: An observation is as good as absent under this share of the geometric mean of its class's
+#: heaviest draws. So the fewer the heavy ones, the heavier they must be to silence the rest.
+NEGLIGIBLE = 2.0**-15
 
 
 @dataclass(frozen=True)
-class Observations:
-    """Each array has an entry per observation."""
+class Observations(Record, tag="observations"):
+    """Each array has an entry for each observation."""
 
-    #: The first of its rows.
+    #: The number of its distinct row.
     rows: Array
-    #: A number for its features, one for its target, and one for its class. Real targets have one.
-    places: Array
-    kinds: Array
+    targets: Array
+    #: A number for its class. Real targets are all of one.
     classes: Array
-    #: Its rows' total weight, and the same tempered.
-    totals: Array
+    #: Its weight in the final fit, and in choosing hyperparameters. A typical draw has 1.
     weights: Array
-    #: How often it was seen.
-    counts: Array
-    #: 1, and less for a negligible weight.
-    presence: Array
+    tempered: Array
+    draws: Array
 
-    @classmethod
-    def of(cls, X: Matrix, targets: Array, weights: Array, labelled: bool) -> Observations:
-        """Merge the repeats. Weights are positive, and `labelled` targets are coded classes."""
-        return cls.at(np.unique(row_keys(X), return_inverse=True)[1], targets, weights, labelled)
+    def __len__(self) -> int:
+        return len(self.rows)
 
-    @classmethod
-    def at(cls, places: Array, targets: Array, weights: Array, labelled: bool) -> Observations:
-        """Do the same for rows whose features are numbered already, from 0."""
-        keys = (targets * np.exp(np.linspace(0, 1, targets.shape[1]))).sum(axis=1)
-        kinds = np.unique(keys, return_inverse=True)[1]
-        _, rows, groups = np.unique(
-            places * len(kinds) + kinds, return_index=True, return_inverse=True
-        )
-        # Whole weights stand for repeats. Fractions count nothing, so then the rows do.
-        counts = np.bincount(groups, None if (weights % 1).any() else weights)
-        classes = _rarest_label(targets[rows] > 0) if labelled else np.zeros(len(rows), int)
-        weights = np.bincount(groups, weights)
-        tempered, presence = temper(weights, classes)
-        return cls(rows, places[rows], kinds[rows], classes, weights, tempered, counts, presence)
+    def __getitem__(self, part: Array | slice) -> Observations:
+        return Observations(*(getattr(self, field.name)[part] for field in fields(self)))
 
-    def merged(self, leaders: Array) -> Observations:
-        """Count each observation as a repeat of its leader."""
-        kept, groups = np.unique(leaders, return_inverse=True)
-        totals, counts = np.bincount(groups, self.totals), np.bincount(groups, self.counts)
-        rows, places, kinds, classes = (
-            each[kept] for each in (self.rows, self.places, self.kinds, self.classes)
-        )
-        tempered, presence = temper(totals, classes)
-        return Observations(rows, places, kinds, classes, totals, tempered, counts, presence)
+    def split(self) -> tuple[Array, Array, Array]:
+        """Return the parts in which they are held out: their sources, sizes and shares.
 
-    def row_weights(self, n_rows: int) -> Array:
-        """Return a weight for each of the rows: a repeat has none, and its first has them all."""
-        return np.bincount(self.rows, self.weights * self.presence, n_rows)
+        A part stands for the `size` of its source, and is predicted without the `share` of that.
+        One draw goes whole, and of two or more only one goes. Between, there is a part of each
+        kind: the least weight that stayed would vouch for the rest.
+        """
+        repeated = np.clip(self.draws - 1, 0, 1)
+        partial, sources = np.nonzero(sizes := np.array([1 - repeated, repeated]))
+        shares = np.where(partial, 1 / np.maximum(self.draws[sources], 2), 1)
+        return sources, sizes[partial, sources], shares
 
     @property
-    def class_shares(self) -> Array:
-        """Each class's share of the observations, and then its share in a score."""
-        by_weight, by_number = (
-            np.bincount(self.classes, each) / each.sum()
-            for each in (self.weights * self.presence, self.presence)
+    def parts(self) -> Observations:
+        """Those of `split`, as observations of their own."""
+        sources, sizes, _ = self.split()
+        own = self[sources]
+        return Observations(
+            own.rows, own.targets, own.classes, *(sizes * [own.weights, own.tempered, own.draws])
         )
-        return np.array([by_number, np.maximum(by_weight, np.minimum(by_number, _LEAST_SHARE))])
 
     @property
-    def n_draws(self) -> float:
-        """How many independent draws of the noise they hold. A copy is none."""
-        events, contested = repeats(self.places, self.kinds, self.classes, self.counts)
-        return float(self.presence @ np.where(contested, events, 1))
+    def shares(self) -> Array:
+        """One draw's share of each observation."""
+        return 1 / np.maximum(self.draws, 1)
+
+    @property
+    def masses(self) -> Array:
+        """How many draws each counts as in a score."""
+        return self.tempered * min(self.draws.sum() / self.tempered.sum(), 1)
+
+    @property
+    def mean(self) -> Array:
+        """The mean of each output."""
+        return np.average(self.targets, axis=0, weights=self.tempered)
 
 
-def temper(weights: Array, classes: Array) -> tuple[Array, Array]:
-    """Return the weights held near their class's typical one, and each one's presence."""
-    presence, typical = _presence_and_typical(weights, classes)
-    return np.clip(weights, typical / _TEMPER**2, typical * _TEMPER), presence
+class Merged(NamedTuple):
+    """The observations of some samples."""
+
+    observations: Observations
+    #: The first sample of each, and the total of its samples' weights.
+    first: Array
+    totals: Array
+    #: For each class, the sample weight that became a weight of 1.
+    units: Array
+
+    @property
+    def tempered_totals(self) -> Array:
+        """The tempered weights, in the samples' own unit."""
+        return self.observations.tempered * self.units[self.observations.classes]
 
 
-def repeats(places: Array, kinds: Array, classes: Array, counts: Array) -> tuple[Array, Array]:
-    """Return how many events each observation may be, and whether its row has other targets too.
+def merge_copies(
+    rows: Array, targets: Array, weights: Array, labelled: bool, least_share: float = 0.0
+) -> Merged:
+    """Merge the samples that have equal `rows`, which are numbers, and equal `targets`.
 
-    Such contested rows show noise, under which chance gives a target's counts no common factor. One
-    that they share is a class's weight or a number of copies, and is divided out. A class with one
-    observation cannot show its own factor, and takes that of all.
+    Weights are positive. `labelled` targets are coded classes. `least_share` is a floor on s.
     """
-    contested, whole = np.bincount(places)[places] > 1, np.minimum(counts, 2**62).astype(np.int64)
-    factors, shown = np.zeros(kinds.max() + 1, np.int64), np.isin(kinds, kinds[contested])
-    np.gcd.at(factors, kinds[shown], whole[shown])
-    lone = contested & (np.bincount(classes)[classes] == 1)
-    factors = np.where(lone, np.gcd.reduce(whole), factors[kinds])
-    return np.maximum(whole / np.maximum(factors, 1), 1), contested
+    kinds = number_rows(targets)
+    order = np.lexsort((weights, kinds, rows))
+    starts = np.flatnonzero(np.r_[True, (np.diff(rows[order]) != 0) | (np.diff(kinds[order]) != 0)])
+    first, totals = order[starts], np.add.reduceat(weights[order], starts)
+    classes = _rarest_label(targets[first] > 0) if labelled else np.zeros(len(first), int)
+    counts = totals if labelled else _counts(kinds[first], totals)
+    share = max(_share_within_rows(rows[first], targets[first], counts), least_share)
+    draws = 1 + share * np.maximum(counts - 1, 0)
+
+    heaviest = _heaviest(totals / draws, classes)
+    kept = totals / draws > NEGLIGIBLE * np.exp(np.nanmean(np.log(heaviest), axis=1))[classes]
+    first, totals, classes, draws = (each[kept] for each in (first, totals, classes, draws))
+    ranks = np.minimum((np.bincount(classes) - 1) // 2, TYPICAL_RANK - 1)
+    relative = totals / draws / heaviest[classes, ranks[classes]]
+    full, tempered = draws * relative, draws * np.minimum(relative, HEAVIEST)
+    # Each class gets the weight of its draws, and all together their effective number.
+    scales = np.bincount(classes, draws) / np.bincount(classes, tempered)
+    scales *= draws.sum() / np.sum(np.square(tempered * scales[classes]) / draws)
+    full, tempered = full * scales[classes], tempered * scales[classes]
+    places = np.unique(rows[first], return_inverse=True)[1]
+    draws = draws * np.minimum(relative / LIGHTEST, 1)
+    observations = Observations(places, targets[first], classes, full, tempered, draws)
+    return Merged(
+        observations, first, totals, np.bincount(classes, totals) / np.bincount(classes, full)
+    )
+
+
+def number_rows(values: Array) -> Array:
+    """Give equal rows equal numbers, in an order that neither their order nor units change."""
+    order = np.lexsort(values.T) if values.shape[1] else np.arange(len(values))
+    ordered, numbers = np.nan_to_num(values[order], nan=np.inf, copy=False), np.empty_like(order)
+    numbers[order] = np.cumsum(np.r_[False, (ordered[1:] != ordered[:-1]).any(axis=1)])
+    return numbers
+
+
+def _share_within_rows(rows: Array, targets: Array, counts: Array) -> float:
+    """Return s."""
+    totals = np.bincount(rows, counts)
+    means = np.column_stack([np.bincount(rows, counts * y)[rows] for y in targets.T])
+    within = counts @ np.square(targets - means / totals[rows, None]).sum(axis=1)
+    shares = counts / counts.sum()
+    variance = shares @ np.square(targets - shares @ targets).sum(axis=1)
+    expected = variance * np.maximum(totals - 1, 0).sum()
+    return min(within / expected, 1.0) if expected else 0.0
+
+
+def _counts(kinds: Array, totals: Array) -> Array:
+    """Return how often each real target was seen, whatever the unit of the weights.
+
+    A value that no other row has was drawn once, so such weights show the unit: of exposures, say.
+    """
+    unique = np.bincount(kinds)[kinds] == 1
+    unit = max(np.median(totals[unique]), 1) if unique.any() else 1
+    return np.where(unique, np.minimum(totals / unit, 1), totals / unit)
+
+
+def _heaviest(weights: Array, classes: Array) -> Array:
+    """Return a row of each class's largest weights, in falling order, and then NaN."""
+    order, sizes = np.lexsort((-weights, classes)), np.bincount(classes)[:, None]
+    ranks = np.arange(TYPICAL_RANK)
+    places = np.cumsum(sizes, axis=0) - sizes + np.minimum(ranks, sizes - 1)
+    return np.where(ranks < sizes, weights[order[places]], np.nan)
 
 
 def _rarest_label(has: Array) -> Array:
     """Number each row by the rarest column that it has, or as having none."""
     rarity = np.argsort(has.sum(axis=0), kind="stable")
-    labels = np.where(has.any(axis=1), has[:, rarity].argmax(axis=1), -1)
+    labels = np.where(has.any(axis=1), rarity[has[:, rarity].argmax(axis=1)], -1)
     return np.unique(labels, return_inverse=True)[1]
-
-
-def _presence_and_typical(weights: Array, classes: Array) -> tuple[Array, Array]:
-    """Return each observation's presence, and the typical weight of those present in its class."""
-    order, sizes = np.lexsort((-weights, classes)), np.bincount(classes)
-    starts = np.cumsum(sizes) - sizes
-    heaviest = order[np.arange(len(order)) - starts[classes[order]] < _TYPICAL]
-    logs = np.bincount(classes[heaviest], np.log(weights[heaviest])) / np.minimum(sizes, _TYPICAL)
-    presence = np.minimum(weights / np.exp(logs)[classes] / NEGLIGIBLE, 1) ** 2
-    n_present = np.bincount(classes, presence).round().astype(int)
-    return presence, weights[order[starts + np.minimum(n_present // 2, _TYPICAL)]][classes]

@@ -18,3 +18,8 @@ def student(logs: Array, scale: Array | float) -> tuple[float, Array]:
 def normal(logs: Array, deviation: Array | float) -> tuple[float, Array]:
     """The normal distribution about zero."""
     return float(np.square(logs / deviation).sum()) / 2, logs / np.square(deviation)
+
+
+def joint(*parts: tuple[float, Array]) -> tuple[float, Array]:
+    """The product of independent priors, on hyperparameters that lie one after the other."""
+    return sum(value for value, _ in parts), np.concatenate([gradient for _, gradient in parts])

@@ -1,4 +1,4 @@
-"""The observations on which a fit makes its choices, and their folds."""
+"""The observations on which a fit to a matrix of features makes its choices."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.inputs import dense, numbers_per_row
+from .._base.inputs import dense, numbers_per_row, row_keys
 from .._base.memory import slices
 from .._base.types import Array, Matrix
-from .observations import NEGLIGIBLE, Observations, repeats
+from .folds import N_FOLDS, folds_of, sample_of_groups, shuffle
+from .held_out import Sets, groups_as_sets
+from .observations import Merged, merge_copies, number_rows
 from .twins import chance_of_repeats, twin_leaders
 
-N_FOLDS = 3
-
-#: A rare class is drawn as if it had this share of an even part.
-_RARE = 0.1
+#: A decomposition resolves weights up to this many times the tempered ones.
+RESOLVED_WEIGHT = 1e4
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,12 @@ class Sample:
     totals: Array
     own_weights: Array
     classes: Array
-    #: Each one's row among all rows, and its fold.
+    #: Each one's row among all rows, its fold, and its group. Without groups each is its own.
     rows: Array
     folds: Array
-    #: How far its repeats are new events, from 0 for copies to 1 for a table's cells; and how many.
-    recurrence: Array
-    events: Array
-    #: As in `Observations`.
+    groups: Array
+    draws: Array
+    #: Each class's share of all observations.
     class_shares: Array
 
     def __len__(self) -> int:
@@ -49,19 +48,27 @@ class Sample:
     def weights(self) -> Array:
         """Those for a fit on the sample. They undo its excess of a rare class."""
         drawn = np.bincount(self.classes)[self.classes] / len(self)
-        return self.own_weights * self.class_shares[0, self.classes] / drawn
+        return self.own_weights * self.class_shares[self.classes] / drawn
 
     @property
     def full_weights(self) -> Array:
-        """The same without the tempering, as far as a decomposition can resolve them."""
-        return self.weights * np.minimum(self.totals / self.own_weights, 1 / NEGLIGIBLE)
+        """The same without the tempering."""
+        return self.weights * np.minimum(self.totals / self.own_weights, RESOLVED_WEIGHT)
 
     @cached_property
     def masses(self) -> Array:
-        """How much each counts in a score, with a mean of 1. Each class has its share."""
-        totals = np.bincount(self.classes, self.weights)[self.classes]
-        masses = self.weights / totals * self.class_shares[1, self.classes]
-        return masses / masses.mean()
+        """How much each counts in a score, with a mean of 1."""
+        return self.weights / self.weights.mean()
+
+    @cached_property
+    def sets(self) -> list[Sets]:
+        """The observations that are left out together."""
+        return groups_as_sets(self.groups)
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether any are."""
+        return self.sets[-1].n_own > 1
 
     def without(self, fold: int, size: int) -> Sample:
         """Return at most `size` from the other folds. Each fold starts with a different one."""
@@ -69,74 +76,62 @@ class Sample:
         return self[np.argsort(turn, kind="stable")[: min(size, np.sum(self.folds != fold))]]
 
 
-def draw(X: Matrix, targets: Array, seen: Observations, size: int, seed: int) -> Sample:
-    """Return a sample of at most `size`."""
-    chosen = shuffled(X, seen, seed)[:size]
-    rows = seen.rows[chosen]
-    leaders = twin_leaders(X[rows], targets[rows], labelled=bool(seen.classes.any()))
-    totals, weights, counts = (
-        np.bincount(leaders, a[chosen]) for a in (seen.totals, seen.weights, seen.counts)
+def observe(
+    X: Matrix, targets: Array, weights: Array, labelled: bool, groups: Array | None = None
+) -> Merged:
+    """Merge the copies among the rows of `X`, within any `groups`."""
+    rows = np.unique(row_keys(X), return_inverse=True)[1]
+    rows = rows if groups is None else number_rows(np.c_[rows, groups])
+    return merge_copies(rows, targets, weights, labelled)
+
+
+def draw(X: Matrix, merged: Merged, size: int, seed: int, groups: Array | None = None) -> Sample:
+    """Return a sample of at most `size`. Without `groups`, near copies are merged too."""
+    seen, first = merged.observations, merged.first
+    chosen = _shuffled(X, merged, np.arange(len(seen)), seed)
+    factors, leaders = np.ones(1), np.arange(min(size, len(seen)))
+    if groups is None:
+        chosen = chosen[:size]
+        leaders = twin_leaders(X[first[chosen]], seen.targets[chosen], bool(seen.classes.any()))
+    else:
+        taken, factors = sample_of_groups(groups[first[chosen]], size)
+        chosen = chosen[taken]
+    totals, weights = (
+        np.bincount(chosen[leaders], factors * each[chosen], len(seen))
+        for each in (merged.totals, merged.tempered_totals)
     )
-    kept = np.unique(leaders)
-    # Dealt again, so that twins have had no say in the folds either.
-    kept = kept[_deal(_positions(X, rows[kept]), seen, chosen[kept], seed)]
-    chosen, rows = chosen[kept], rows[kept]
-    kinds, classes = seen.kinds[chosen], seen.classes[chosen]
-    events, contested = repeats(seen.places[chosen], kinds, classes, counts[kept])
-    # A repeat by chance needs the same target too, which is unlikely among many values.
-    chance = chance_of_repeats(X[rows]) if events.max() > 1 else 0
-    recurrence = np.where(contested, 1, chance * min(2 / len(np.unique(targets[rows, 0])), 1))
-    folds = folds_of(classes)
+    # Shuffled again, so that twins have had no say in the folds either.
+    chosen = _shuffled(X, merged, np.unique(chosen[leaders]), seed)
+    rows, classes, draws = first[chosen], seen.classes[chosen], seen.draws[chosen]
+    if groups is None:
+        numbers, folds = np.arange(len(rows)), folds_of(classes)
+        draws = np.maximum(draws, _draws_by_chance(X[rows], seen.targets[chosen], totals[chosen]))
+    else:
+        numbers = np.unique(groups[rows], return_inverse=True)[1]
+        folds, draws = numbers % N_FOLDS, np.minimum(draws, 1)
     return Sample(
-        X[rows],
-        targets[rows],
-        totals[kept],
-        weights[kept],
-        classes,
-        rows,
-        folds,
-        recurrence,
-        events,
-        seen.class_shares,
+        *(X[rows], seen.targets[chosen], totals[chosen], weights[chosen], classes),
+        *(rows, folds, numbers, draws, np.bincount(seen.classes) / len(seen)),
     )
 
 
-def shuffled(X: Matrix, seen: Observations, seed: int) -> Array:
-    """Return the observations' numbers in random order, but for the negligible ones."""
-    order = np.lexsort((seen.places, seen.kinds))
-    totals = np.floor(np.cumsum(seen.presence[order]))
-    present = order[np.diff(totals, prepend=0) > 0]
-    return present[_deal(_positions(X, seen.rows[present]), seen, present, seed)]
+def _draws_by_chance(X: Matrix, targets: Array, totals: Array) -> Array:
+    """A repeat by chance needs the same target too, which is unlikely among many values."""
+    chance = chance_of_repeats(X) if totals.max() > 1 else 0
+    return 1 + chance * min(2 / len(np.unique(targets[:, 0])), 1) * np.clip(totals - 1, 0, 1)
 
 
-def _deal(positions: Array, seen: Observations, chosen: Array, seed: int) -> Array:
-    """Shuffle the `chosen`, and interleave their classes so that each comes early and evenly."""
-    order = np.lexsort((positions, seen.kinds[chosen]))
-    order = np.random.default_rng(seed).permutation(order)
-    return order[interleave(seen.classes[chosen][order])]
-
-
-def interleave(classes: Array) -> Array:
-    """Return an order in which each class comes early and evenly, and keeps its own order."""
-    sizes = np.bincount(classes)
-    pace = np.maximum(sizes, _RARE * len(classes) / len(sizes))
-    return np.argsort(_ranks(classes) / pace[classes], kind="stable")
-
-
-def folds_of(classes: Array) -> Array:
-    """Deal each class out to the folds in turn."""
-    return (_ranks(classes) + classes) % N_FOLDS
-
-
-def _ranks(classes: Array) -> Array:
-    """Return each one's place within its class."""
-    order, ranks = np.argsort(classes, kind="stable"), np.empty(len(classes), int)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return ranks
+def _shuffled(X: Matrix, merged: Merged, chosen: Array, seed: int) -> Array:
+    """Shuffle some observations, from an order that neither that of the rows nor units change."""
+    seen = merged.observations
+    chosen = chosen[
+        np.lexsort((_positions(X, merged.first[chosen]), number_rows(seen.targets[chosen])))
+    ]
+    return chosen[shuffle(seen.classes[chosen], seed)]
 
 
 def _positions(X: Matrix, rows: Array) -> Array:
-    """Return a number by which to sort the rows, that neither their order nor units change."""
+    """Return each row's projection on a random direction, in units of each column's peak."""
     parts = [rows[part] for part in slices(len(rows), 2**20 // numbers_per_row(X))]
     peaks = np.full(X.shape[1], 1e-300)
     for part in parts:

@@ -4,12 +4,8 @@ Classes take no part in the distance, and a group of several classes is no set o
 any tight cluster, such as one patient's visits, would pass for a set of twins in each class.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata
-from sklearn.metrics.pairwise import euclidean_distances
 
 from .._base.inputs import dense, row_keys
 from .._base.memory import slices
@@ -18,9 +14,6 @@ from .columns import squared_distances
 
 #: Two twins are this many times nearer to each other than to the rest. A group has at most so many.
 _NEARER, _MOST_TWINS = 2.5, 32
-
-#: Near copies are so much nearer that one can stand for the other. They are sought among so many.
-_NEARER_COPY, _LEAF = 5, 500
 
 #: Chance makes twins of up to this share of a sample, and so few cannot sway a choice.
 _BY_CHANCE = 0.03
@@ -41,55 +34,16 @@ def twin_leaders(X: Matrix, targets: Array, labelled: bool) -> Array:
     leaders = np.arange(len(targets))
     while True:  # Twins may have twins of their own.
         kept, groups = np.unique(leaders, return_inverse=True)
-        found = _tightest(squares[np.ix_(kept, kept)], classes[kept], kinds[kept], _NEARER)
+        found = _tightest(squares[np.ix_(kept, kept)], classes[kept], kinds[kept])
         if np.mean(found != np.arange(len(kept))) <= _BY_CHANCE:
             return leaders
         leaders = kept[found][groups]
 
 
-def near_copy_leaders(table: Array, kinds: Array, labelled: bool = True) -> Array:
-    """Return for each row the first of its near copies, such as its rounded export, or itself.
-
-    Rows with equal targets have equal `kinds`. Distances are between ranks. Gaps, classes and
-    columns of whole numbers, such as codes, must be equal. Unless `labelled`, the last column is
-    the target. It counts as much as all others together, or they would hide that it differs.
-    The cost is n·log n: the search runs in leaves of neighbours, for as long as it beats chance.
-    """
-    leaders, whole = np.arange(len(table)), np.array([not (c % 1 > 0).any() for c in table.T])
-    if whole.all():
-        return leaders
-    ranks = np.empty(table.shape, np.float32)
-    for j, column in enumerate(table.T):
-        ranks[:, j] = rankdata(np.nan_to_num(column, nan=np.inf))
-    if not labelled:
-        ranks[:, -1] *= np.sqrt(table.shape[1] - 1)
-    n_seen = n_found = 0
-    for leaf in _leaves(ranks, leaders.copy(), np.random.default_rng(0)):
-        exact = np.where(np.isnan(table[leaf]), 0.5, np.where(whole, table[leaf], 0))
-        classes = row_keys(np.c_[exact, kinds[leaf] * labelled])
-        squares = euclidean_distances(ranks[leaf].astype(np.float64), squared=True)
-        found = leaf[_tightest(squares, classes, kinds[leaf], _NEARER_COPY)]
-        n_seen, n_found = n_seen + len(leaf), n_found + int(np.sum(found != leaf))
-        if n_found <= _BY_CHANCE * n_seen:
-            break
-        leaders[leaf] = found
-    return leaders
-
-
-def _leaves(points: Array, rows: Array, rng: np.random.Generator) -> Iterator[Array]:
-    """Halve the `rows` across random directions."""
-    if len(rows) <= _LEAF:
-        yield np.sort(rows)
-        return
-    along = np.einsum("ij,j->i", points[rows], rng.normal(size=points.shape[1]))
-    for half in np.array_split(rows[np.argsort(along, kind="stable")], 2):
-        yield from _leaves(points, half, rng)
-
-
-def _tightest(squares: Array, classes: Array, kinds: Array, nearer: float) -> Array:
+def _tightest(squares: Array, classes: Array, kinds: Array) -> Array:
     """Return the leaders of the smallest groups that stand apart from the rest.
 
-    A group must be `nearer`, and as much again for each further member with another target. Copies
+    A group must be `_NEARER`, and as much again for each further member with another target. Copies
     share their target, and a dozen that differ are a cluster, such as one shop's sales.
     """
     n = len(classes)
@@ -101,7 +55,7 @@ def _tightest(squares: Array, classes: Array, kinds: Array, nearer: float) -> Ar
         nearest = np.take_along_axis(squares, places, 1)  # The first is itself.
         others = np.cumsum(kinds[places] != kinds[:, None], axis=1)[:, 1:-1]
         rest = np.minimum(nearest[:, 2:], np.median(squares[:: n // 100 + 1]))
-        apart = np.square(nearer * np.maximum(others, 1)) * nearest[:, 1:-1] < rest
+        apart = np.square(_NEARER * np.maximum(others, 1)) * nearest[:, 1:-1] < rest
         for i in np.flatnonzero(apart.any(axis=1)):
             if leaders[i] == i:
                 near = squares[i] <= nearest[i, 1 + apart[i].argmax()]

@@ -148,17 +148,6 @@ def test_weights_on_a_noisy_table_of_categories_vouch_for_nothing():
     assert min(weighted) > plain - 0.03, weighted
 
 
-def test_the_unit_of_class_weights_is_no_count_of_repeats():
-    rng = np.random.default_rng(0)
-    X = rng.integers(2, size=(400, 10))
-    y = X[:, 0] + X[:, 1] + 0.7 * rng.normal(size=400) > 1.9
-    whole, fractions = (
-        ConjugateRidgeClassifier(class_weight={0: unit, 1: 7 * unit}).fit(X, y)
-        for unit in (1, 1 / 7)
-    )
-    assert whole.alpha_ == pytest.approx(7 * fractions.alpha_)
-
-
 @pytest.mark.parametrize("trend", [0, 1])
 def test_fine_detail_is_found(trend):
     X = np.random.default_rng(0).uniform(-1, 1, (900, 2))

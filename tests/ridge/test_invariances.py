@@ -97,12 +97,6 @@ def with_heavy_rows(count, weight):
     return score(X, Y, np.where(np.arange(150) < count, weight, 1))
 
 
-def with_a_class_weight(weight):
-    y = np.arange(150) % 2
-    model = ConjugateRidgeClassifier(class_weight={0: weight, 1: 1}).fit(X + 4 * y[:, None], y)
-    return np.mean(model.predict(NEW + 4))
-
-
 def on_a_grid(levels):
     cells = np.random.default_rng(0).integers(levels, size=(900, 2)) / levels * 3 - 1.5
     y = cells[:, 0] + rows(900, 1)[:, 0] / 2 > 0
@@ -123,7 +117,6 @@ SWEEPS = {
     "the heavy rows' number": (lambda n: with_heavy_rows(n, 50), [1, 15, 26, 27, 28, 30, 31, 33]),
     "that of heavier rows": (lambda n: with_heavy_rows(n, 1e3), [1, 15, 26, 27, 28, 30, 31, 33]),
     "whole weights": (lambda e: score(X, Y, 1 + np.arange(150) % 3 + e), [0, 1e-6]),
-    "a class's weight": (with_a_class_weight, [1, 50, 200, 999, 1001, 1e5]),
     "a wild cell": (with_a_cell_at, [5, 15, 25, 40, 1e2, -9999]),
     "the wild cells' share": (lambda n: with_a_cell_at(-9999, n), [5, 7, 9, 12]),
     "an offset": (lambda c: score(X + c, Y, new=NEW + c), [0.9, 1.1, 5, 9, 11]),

@@ -9,9 +9,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.class_weight import compute_class_weight
 
-from sklearn_ck import ConjugateRidgeClassifier
+from sklearn_ck import ConjugateGPClassifier, ConjugateRidgeClassifier
 from sklearn_ck.losses import make_loss
 from sklearn_ck.tuning.calibration import calibrate
 
@@ -76,12 +76,17 @@ def test_noise_gives_no_confidence_and_separable_classes_no_certainty():
     )
 
 
-@pytest.mark.parametrize("class_weight", ["balanced", {0: 7, 1: 1, 2: 0.5}])
-def test_class_weights_are_sample_weights(class_weight):
-    X, y, _ = draw(90, 3, 0)
-    expected = ConjugateRidgeClassifier().fit(X, y, compute_sample_weight(class_weight, y))
-    model = ConjugateRidgeClassifier(class_weight=class_weight).fit(X, y)
-    assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-7)
+@pytest.mark.parametrize("kind", [ConjugateRidgeClassifier, ConjugateGPClassifier])
+@pytest.mark.parametrize(
+    ("k", "class_weight"), [(3, "balanced"), (3, {0: 7, 1: 1, 2: 0.5}), (2, {0: 1, 1: 1e4})]
+)
+def test_class_weights_multiply_the_odds(kind, k, class_weight):
+    X, y, _ = draw(90, k, 0)
+    factors = compute_class_weight(class_weight, classes=np.arange(k), y=y)
+    expected = factors * kind().fit(X, y).predict_proba(1.5 * X)
+    model = kind(class_weight=class_weight).fit(X, y)
+    assert_allclose(model.predict_proba(1.5 * X), expected / expected.sum(axis=1, keepdims=True))
+    assert_array_equal(model.predict(1.5 * X), expected.argmax(axis=1))
 
 
 def test_a_format_1_pickle_has_the_stated_temperature():

@@ -1,11 +1,11 @@
 """Data on which a rule of the tuner pays: each test fails without its rule."""
 
 import numpy as np
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss
 
 from sklearn_ck import ConjugateRidge, ConjugateRidgeClassifier
-from sklearn_ck.tuning.observations import temper
+from sklearn_ck.tuning.observations import merge_copies
 
 from ..helpers import rows
 
@@ -65,4 +65,6 @@ def test_a_dozen_rows_beat_a_coin():
 
 def test_single_rows_beside_often_repeated_ones_keep_their_weight():
     counts = np.r_[np.full(40, 70.0), np.ones(500)]
-    assert_array_equal(temper(counts, np.zeros(540, int))[0], counts)
+    assert_allclose(
+        merge_copies(np.arange(540), rows(540, 1), counts, False).tempered_totals, counts
+    )

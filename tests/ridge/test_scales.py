@@ -23,8 +23,7 @@ from sklearn_ck.kernel.kernels import resolve
 from sklearn_ck.losses import make_loss
 from sklearn_ck.ridge.importances import importances
 from sklearn_ck.tuning import criteria
-from sklearn_ck.tuning.observations import Observations
-from sklearn_ck.tuning.sample import draw
+from sklearn_ck.tuning.sample import draw, observe
 
 from ..helpers import KERNELS, SKIPS, peak_bytes, rows
 from ..oracles import central_differences
@@ -65,9 +64,9 @@ def test_each_criterions_derivative(name):
         "classes": np.eye(3)[X[:40, :3].argmax(1)],
         "labels": np.sign(X[:40, :3]),
     }[name]
-    seen = Observations.of(X[:40], targets, np.linspace(1, 3, 40), name != "real")
-    sample = draw(X[:40], targets, seen, 40, seed=0)
-    criterion = criteria.held_out_log_loss(make_loss("log_loss", name == "classes"))
+    seen = observe(X[:40], targets, np.linspace(1, 3, 40), name != "real")
+    sample = draw(X[:40], seen, 40, seed=0)
+    criterion = criteria.held_out_loss(make_loss("log_loss", name == "classes"))
     criterion = criteria.marginal_likelihood() if name == "real" else criterion
 
     def evaluate(A):
@@ -215,7 +214,7 @@ def test_a_column_that_is_constant_up_to_rounding_has_no_say(constant, centre):
 
 def test_a_large_smooth_effect_is_not_lost_among_many_rough_ones():
     X, predict = rows(300, 45), lambda X: X[:, :1] + 0.5 * np.abs(X[:, 1:]).sum(1, keepdims=True)
-    sample = draw(X, predict(X), Observations.of(X, predict(X), np.ones(300), False), 300, seed=0)
+    sample = draw(X, observe(X, predict(X), np.ones(300), False), 300, seed=0)
     found = importances(predict, sample, reaches=np.r_[0.2, np.ones(44)])
     share = 1 / (1 + 44 * 0.25 * (1 - 2 / np.pi))
     assert found.argmax() == 0 and found[0] == pytest.approx(share, rel=0.3)

@@ -54,7 +54,7 @@ def test_the_classifier_is_ridge_on_one_hot_rows():
     X, y = task(ConjugateRidgeClassifier())
     model = ConjugateRidgeClassifier().fit(X, y)
     expected = ConjugateRidge(model.kernel_, model.alpha_).fit(X, np.eye(3)[y]).predict(NEW)
-    assert_allclose(model.decision_function(NEW) - model.intercept_, expected - 1 / 3)
+    assert_allclose(model.kernel_(NEW, model.X_fit_) @ model.dual_coef_, expected - 1 / 3)
 
 
 def test_error_bars_are_a_gaussian_process_in_the_targets_units():

@@ -158,16 +158,6 @@ def test_other_names_are_refused(named):
         encoded(FRAME, categorical_features=named)
 
 
-@pytest.mark.parametrize("form", ["{}", "$1,{:03}.50", "-{}e-09", "{} %", "2020-01-01T10:{}:00Z"])
-def test_figures_stored_as_text_get_a_warning(form):
-    X = pd.DataFrame({"amount": [*map(form.format, range(60)), "n/a"]})
-    with pytest.warns(UserWarning, match="'amount' holds numbers or dates as text"):
-        encoded(X)
-    encoded(X, categorical_features=["amount"])
-    encoded(X[:20])
-    encoded("L" + X)
-
-
 def test_polars_needs_no_pandas_and_neither_needs_pyarrow():
     code = """
 import pickle, sys

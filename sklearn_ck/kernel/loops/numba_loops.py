@@ -21,6 +21,8 @@ from .lock import COMPILING
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+#: Sums may be taken in any order. Infinities keep their meaning.
+_REORDER = {"contract", "reassoc", "nnan", "nsz"}
 _helper = njit(**_OPTIONS, **_NO_WRAPPERS)
 _inline = njit(inline="always", **_OPTIONS)
 
@@ -390,29 +392,24 @@ def bend(
             C[i, k], N[i, k] = value, value + T[i, k] * slope
 
 
-@_compiled(_in(2), _in(2), _in(2), _out(3), fastmath=True)
-def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
+@_compiled(_in(2), _in(2), _in(1), types.float64, _out(2), fastmath=_REORDER)
+def subtract_distances(x: Array, y: Array, weights: Array, cap: float, out: Array) -> None:
     for i in range(x.shape[1]):
-        first, second = both[0, i], both[1, i]
+        row = out[i]
         for g in range(0, len(x), 2):  # Two at a time halves the loads and the stores.
             h = min(g + 1, len(x) - 1)
             a, b, left, right = x[g, i], x[h, i], y[g], y[h]
-            w, v = weights[0, g], weights[1, g]
-            s, t = weights[0, h] * (h > g), weights[1, h] * (h > g)
-            for k in range(len(first)):
-                d, e = min(abs(a - left[k]), 1.0), min(abs(b - right[k]), 1.0)
-                first[k] -= w * d + s * e
-                second[k] -= v * d + t * e
+            w, v = weights[g], weights[h] * (h > g)
+            for k in range(len(row)):
+                row[k] -= w * min(abs(a - left[k]), cap) + v * min(abs(b - right[k]), cap)
 
 
-@_compiled(_in(2), _in(2), _in(3), _out(3), fastmath=True)
-def distance_sums(x: Array, y: Array, both: Array, sums: Array) -> None:
+@_compiled(_in(2), _in(2), types.float64, _in(2), _out(2), fastmath=_REORDER)
+def distance_sums(x: Array, y: Array, cap: float, factors: Array, sums: Array) -> None:
     for i in range(x.shape[1]):
-        first, second = both[0, i], both[1, i]
+        row = factors[i]
         for g in range(len(x)):
-            a, others, one, two = x[g, i], y[g], 0.0, 0.0
-            for k in range(len(first)):
-                d = min(abs(a - others[k]), 1.0)
-                one += first[k] * d
-                two += second[k] * d
-            sums[0, i, g], sums[1, i, g] = one, two
+            a, others, total = x[g, i], y[g], 0.0
+            for k in range(len(row)):
+                total += row[k] * min(abs(a - others[k]), cap)
+            sums[i, g] = total

@@ -73,13 +73,14 @@ def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> li
     return result
 
 
-def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
-    numba_loops.subtract_distances(*map(np.ascontiguousarray, (x, y, weights)), both)
+def subtract_distances(x: Array, y: Array, weights: Array, cap: float, out: Array) -> None:
+    numba_loops.subtract_distances(*map(np.ascontiguousarray, (x, y, weights)), cap, out)
 
 
-def distance_sums(x: Array, y: Array, both: Array) -> Array:
-    sums = np.empty((2, x.shape[1], len(x)))
-    numba_loops.distance_sums(np.ascontiguousarray(x), np.ascontiguousarray(y), both, sums)
+def distance_sums(x: Array, y: Array, cap: float, factors: Array) -> Array:
+    x, y, factors = map(np.ascontiguousarray, (x, y, factors))
+    sums = np.empty((x.shape[1], len(x)))
+    numba_loops.distance_sums(x, y, cap, factors, sums)
     return sums
 
 

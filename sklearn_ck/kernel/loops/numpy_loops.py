@@ -103,22 +103,23 @@ def bend(state: list[Array], s: Array, t: Array, places: Places, c: float) -> li
     return [value, *(value + T * dual.slope_at(angle) for T in state[1:])]
 
 
-def subtract_distances(x: Array, y: Array, weights: Array, both: Array) -> None:
-    """Take Σ_g weights[:, g]·min(|x[g, i] − y[g, k]|, 1) from both[:, i, k]."""
-    for rows, distances in _distances(x, y):
-        both[:, rows] -= (weights @ distances).reshape(2, -1, y.shape[1])
+def subtract_distances(x: Array, y: Array, weights: Array, cap: float, out: Array) -> None:
+    """Take Σ_g weights[g]·min(|x[g, i] − y[g, k]|, cap) from out[i, k]."""
+    for rows, distances in _distances(x, y, cap):
+        out[rows] -= (weights @ distances.reshape(len(x), -1)).reshape(-1, y.shape[1])
 
 
-def distance_sums(x: Array, y: Array, both: Array) -> Array:
-    """Return Σₖ both[:, i, k]·min(|x[g, i] − y[g, k]|, 1), in shape (2, i, g)."""
-    sums = np.zeros((2, x.shape[1], len(x)))
-    for rows, distances in _distances(x, y):
-        by_row = distances.reshape(len(x), -1, y.shape[1]).transpose(1, 2, 0)
-        sums[:, rows] = (both[:, rows].swapaxes(0, 1) @ by_row).swapaxes(0, 1)
+def distance_sums(x: Array, y: Array, cap: float, factors: Array) -> Array:
+    """Return Σₖ factors[i, k]·min(|x[g, i] − y[g, k]|, cap), in shape (i, g)."""
+    sums = np.zeros((x.shape[1], len(x)))
+    for rows, distances in _distances(x, y, cap):
+        sums[rows] = (distances.swapaxes(0, 1) @ factors[rows, :, None])[..., 0]
     return sums
 
 
-def _distances(x: Array, y: Array) -> Iterator[tuple[slice, Array]]:
+def _distances(x: Array, y: Array, cap: float) -> Iterator[tuple[slice, Array]]:
+    x, y = np.ascontiguousarray(x), np.ascontiguousarray(y)
     for rows in slices(x.shape[1], _CHUNK // y.size) if y.size else ():
-        distances = (x[:, rows, None] - y[:, None]).reshape(len(x), -1)
-        yield rows, np.minimum(np.abs(distances, out=distances), 1, out=distances)
+        distances = x[:, rows, None] - y[:, None]
+        np.abs(distances, out=distances)
+        yield rows, distances if cap == np.inf else np.minimum(distances, cap, out=distances)

@@ -23,7 +23,7 @@ Functions = Callable[[Array, Array], Array]
 
 _TOLERANCE = 1e-13
 
-#: A call with fewer entries than this is done sooner without building a table, or mixing one.
+#: A call with fewer entries than this is done sooner without building a table.
 BREAK_EVEN = 2 * len(EDGES)
 
 
@@ -58,12 +58,6 @@ class Table:
         result._names, result._at_one = names, matrix @ self._at_one
         result.cells, result._mixture = _times(matrix, self.cells), (matrix, self)
         return result
-
-    def mixer(self, matrix: Array, n_entries: int) -> Callable[[Array, Loops], Array]:
-        """Return `matrix` times `values`, by mixing the cells or, if cheaper, the entries."""
-        if n_entries < BREAK_EVEN:
-            return lambda gaps, loops: matrix @ self.values(gaps, loops)
-        return self.mixed(matrix, [str(i) for i in range(len(matrix))]).values
 
     def _mend(self, gaps: Array) -> Array:
         values = np.where(gaps == 0, self._at_one, np.nan)

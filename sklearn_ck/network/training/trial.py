@@ -17,8 +17,7 @@ from ...kernel.cost import estimate_seconds
 from ...kernel.kernels import ConjugateKernel
 from ...skeleton.architecture import Architecture
 from ...tuning.columns import describe
-from ...tuning.observations import Observations
-from ...tuning.sample import draw
+from ...tuning.sample import draw, observe
 from ...tuning.scaler_check import TRIAL_ROWS, behind_a_scaler, held_out_errors, is_clear
 from .batches import Examples
 
@@ -67,8 +66,8 @@ class Trial:
         targets, weights = data.take(data.rows)
         self._unit = np.abs(targets).max() or 1.0  # Keeps the squares in range.
         X, targets = data.X[data.rows], targets / self._unit
-        seen = Observations.of(X, targets, weights, isinstance(data.code, LabelCode))
-        self._sample = sample = draw(X, targets, seen, len(data), seed=0)
+        seen = observe(X, targets, weights, isinstance(data.code, LabelCode))
+        self._sample = sample = draw(X, seen, len(data), seed=0)
         self.X, self._targets = sample.X, sample.targets
         self._shares: Any = sample.masses / len(sample)
 

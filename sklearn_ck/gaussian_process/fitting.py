@@ -1,0 +1,141 @@
+"""A whole fit: read the columns, merge the copies, plan, learn, solve and calibrate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._base.types import Array
+from .._stored.plain import Record
+from ..skeleton.activation import Activation
+from ..table.encoding import Encoding
+from ..table.groups import Group
+from ..tuning.novelty import Novelty
+from ..tuning.observations import Observations
+from .cautious import condition_cautious, learn_cautious
+from .conditioning import Conditioned, HeldOutSet, Problem, condition
+from .kernel.features import Features, Layout
+from .kernel.table_kernel import TableKernel
+from .learning import by_lbfgs
+from .leaving_out import neighbours, one_draw, own_group
+from .likelihoods.base import Likelihood
+from .model import Model, Process
+from .objectives import marginal_likelihood
+from .plan import Options, make_plan
+from .sharp import condition_sharp, learn_sharp, mean_kernel
+from .solvers import choose_solver
+from .solvers.base import Posterior
+from .solvers.exact import ExactSolver
+from .training_set import Samples, TrainingSet, read_samples
+from .warm_start import Origin, resumed_kernels
+
+#: The rows of the quick fit on which a likelihood sets its own parameters, and its evaluations.
+PILOT_ROWS, PILOT_EVALUATIONS = 700, 15
+
+#: Explanations are centred, and distances measured, on at most so many training rows.
+REFERENCE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Fit(Record, tag="fit"):
+    """All that a fitted estimator knows."""
+
+    encoding: Encoding
+    model: Model
+    options: Options
+    #: For each output, the sample weight that became a weight of 1.
+    weight_units: Array
+    origin: Origin
+
+
+def fit_process(
+    samples: Samples,
+    likelihood: Likelihood,
+    network: tuple[int, Activation],
+    options: Options,
+    last: Fit | None = None,
+) -> tuple[Fit, list[HeldOutSet], str]:
+    """Return the fit, each process's held-out outputs, and the solver's name.
+
+    The kernels of the `last` fit are resumed if they suit these samples.
+    """
+    encoding, rows, data, groups, units, y = read_samples(samples, options.seed)
+    plan, grouped = make_plan(len(data), samples.targets.shape[1], options), groups is not None
+    problem = Problem(likelihood, likelihood.constant(data.observations), rows, data, plan)
+    start = start_kernel(network, len(encoding.columns), encoding.groups, data.features)
+    origin = Origin.of(start.layout, problem, grouped, y)
+
+    resumed = last.model if last and last.origin.serves(origin) else None
+    if last and resumed:
+        likelihood = replace(resumed.likelihood, shift=likelihood.shift, unit=likelihood.unit)
+        problem, origin = replace(problem, likelihood=likelihood), last.origin
+        kernels = resumed_kernels(resumed, start.layout, problem, grouped)
+        folds = kernels[:1]
+    else:
+        problem = replace(problem, likelihood=likelihood.refined(partial(_pilot, start, problem)))
+        folds = learn_sharp(start, problem)
+
+    sharp = mean_kernel(folds)
+    solver_of = choose_solver(plan, sharp, data.features)
+    found = [] if grouped else [condition_sharp(folds, problem, solver_of)]
+    if grouped or plan.has_cautious:
+        way = neighbours(sharp, data, plan) if groups is None else own_group(groups)
+        cautious = kernels[-1] if resumed else learn_cautious(sharp, problem, way)
+        found.append(condition_cautious(cautious, problem, solver_of, way))
+
+    model = _calibrated(found, problem, resumed)
+    return Fit(encoding, model, options, units, origin), [f.held_out for f in found], plan.solver
+
+
+def start_kernel(
+    network: tuple[int, Activation], n_columns: int, groups: list[Group], X: Features
+) -> TableKernel:
+    """Return where learning begins. From its low prior, a column of years would be overlooked."""
+    relevance = np.zeros(n_columns)
+    relevance[[group.column for group in groups]] = [-group.log_prior for group in groups]
+    return TableKernel.at_start(Layout.of(*network, n_columns, groups, X[:10_000]), relevance)
+
+
+def _calibrated(found: list[Conditioned], problem: Problem, resumed: Model | None) -> Model:
+    """Return the model, with the readouts and the blend that suit the held-out outputs."""
+    likelihood, processes, novelty = problem.likelihood, [], None
+    for i, (posterior, amplitude, held) in enumerate(found):
+        if resumed and likelihood.learns_held_out:  # Its kernels have seen these outputs.
+            readout = resumed.processes[i].readout
+        else:
+            readout = likelihood.calibrate(held.outputs, held.observations, held.masses)
+        processes.append(Process(posterior, problem.mean, amplitude, readout))
+    if len(found) > 1:
+        ratio = likelihood.loss_ratio(readout(held.outputs), held.observations, held.masses)
+        novelty = _novelty(found[0].posterior, problem.data, ratio)
+    return Model(likelihood, processes, novelty, reference_rows(problem.data.observations))
+
+
+def _novelty(sharp: Posterior, data: TrainingSet, ratio: float) -> Novelty:
+    sample = data[:REFERENCE_ROWS]
+    distances = sharp.mean_and_distance(sample.features, sample.numbers)[1]
+    draws = np.bincount(sample.observations.rows, sample.observations.draws)
+    return Novelty.of(distances, draws, sharp.kernel.diag(sample.features).mean(), ratio)
+
+
+def reference_rows(observations: Observations) -> tuple[Array, Array]:
+    """Return the numbers of the first rows, which stand for all, and their shares."""
+    masses = np.bincount(observations.rows, observations.masses)
+    totals, levels = np.cumsum(masses), (np.arange(REFERENCE_ROWS) + 0.5) / REFERENCE_ROWS
+    if len(masses) <= REFERENCE_ROWS:
+        return np.arange(len(masses)), masses / totals[-1]
+    rows, counts = np.unique(np.searchsorted(totals, levels * totals[-1]), return_counts=True)
+    return rows, counts / REFERENCE_ROWS
+
+
+def _pilot(
+    start: TableKernel, problem: Problem, likelihood: Likelihood
+) -> tuple[Observations, Array]:
+    """Return some observations, and their held-out outputs in a quick fit."""
+    sample = problem.data[: min(PILOT_ROWS, problem.plan.n_sample)]
+    objective = marginal_likelihood(likelihood, problem.mean)
+    kernel = by_lbfgs(start, sample, objective, PILOT_EVALUATIONS, problem.plan)
+    held = condition(kernel, replace(problem, data=sample), ExactSolver, one_draw()).held_out
+    return held.observations, held.outputs

@@ -1,0 +1,75 @@
+"""The quantiles of a new observation.
+
+On the scale where the likelihood's noise is even, an observation is a centre plus a deviation times
+a residual. `Noise` learns the residuals' law, from predictions that never saw their own targets.
+
+Counts are first spread evenly up to the next count, so the floor of a quantile is theirs (Machado
+and Santos Silva, 2005). Otherwise a bound just above 0 would shut out every zero.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from threading import Lock
+
+import numpy as np
+
+from .._base.types import Array
+from .._stored.plain import Record
+from .conditioning import HeldOutSet
+from .fitting import Fit
+from .noise import Noise
+
+#: Among rows that look alike, the held-out f is lowest where the target is highest, so `Noise`
+#: could read each residual from it. It sees f with a random error of so many of f's deviations.
+BLUR = 0.5
+
+
+@dataclass
+class Intervals(Record, tag="intervals"):
+    """A fit, each of its processes' held-out outputs, and from the first call on their noise."""
+
+    fit: Fit
+    held_out: list[HeldOutSet]
+    noise: Noise | None = None
+
+    def __post_init__(self) -> None:
+        self._lock = Lock()
+
+    def quantiles(self, values: Array, levels: Array) -> Array:
+        """Return them in the user's units, with a column for each level."""
+        with self._lock:
+            self.noise = noise = self.noise or self._learn_noise()
+        model, likelihood = self.fit.model, self.fit.model.likelihood
+        X = model.rows.encode(values)
+        outputs, shares = model.outputs(X)
+        centres, deviations = self._stabilised(outputs[:, 0], model.variances(X))
+        steps = noise.quantiles(values, outputs[:, 0], shares * deviations, levels)
+        found = likelihood.decode(likelihood.unstabilise(centres[:, None] + steps))
+        return np.floor(found) if likelihood.step else found
+
+    def _learn_noise(self) -> Noise:
+        likelihood, processes = self.fit.model.likelihood, self.fit.model.processes
+        seen = self.held_out[0].observations
+        if seen.draws.sum() < 1.5:
+            raise ValueError("One distinct sample tells nothing of the noise: fit on more samples.")
+        pairs = list(zip(processes, self.held_out, strict=True))
+        f = np.array([process.readout(held.outputs)[:, 0] for process, held in pairs])
+        variances = np.array([process.amplitude * held.variances for process, held in pairs])
+        centres, deviations = self._stabilised(f, variances)
+        rng = np.random.default_rng(self.fit.options.seed)
+        y = seen.targets[:, 0] + likelihood.step * rng.random(len(seen))
+        residuals = (likelihood.stabilise(y) - centres) / deviations
+        # The kernels have seen these residuals, which are smaller than new ones by Akaike's factor.
+        n_learned = np.array([[process.posterior.kernel.n_learned] for process in processes])
+        residuals *= np.sqrt(1 + 2 * n_learned / max(seen.draws.sum(), len(self.fit.model.rows)))
+        # Among twins, only the cautious process's outputs are free of their own targets.
+        blurred = f[-1] + BLUR * np.sqrt(variances[-1]) * rng.standard_normal(len(seen))
+        return Noise.learn(self.fit, seen, blurred, residuals)
+
+    def _stabilised(self, f: Array, variances: Array) -> tuple[Array, Array]:
+        """Return an observation's centre, and under each process its deviation, on that scale."""
+        likelihood = self.fit.model.likelihood
+        dispersions = np.array([[process.dispersion] for process in self.fit.model.processes])
+        deviations = np.sqrt(dispersions + variances * likelihood.information(f))
+        return likelihood.stabilise(likelihood.mean(f) + likelihood.step / 2), deviations

@@ -1,0 +1,161 @@
+"""What every likelihood does."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..._base.targets import TargetCode
+from ..._base.types import Array
+from ..._stored.plain import Record
+from ...tuning.observations import Observations
+from ..readout import Readout
+
+#: No curvature counts as less, so that every working target stays finite.
+FLATTEST = 1e-9
+
+#: Added to half the deviance under a root, to round off its corner.
+SMOOTHING = 1e-4
+
+#: From held-out outputs to a loss in nats, and its slopes by them.
+HeldOutLoss = Callable[[Array], tuple[float, Array]]
+
+#: From a likelihood to some observations, and their held-out outputs in a quick fit under it.
+Pilot = Callable[["Likelihood"], tuple[Observations, Array]]
+
+
+@dataclass(frozen=True)
+class Likelihood(Record, ABC):
+    """The law of a target y given the process's output f. Its variance is a dispersion φ times V.
+
+    The process fits (y − shift)/unit. The defaults here are those of the identity link.
+    """
+
+    #: Its name as the regressor's `loss`.
+    loss: ClassVar[str]
+    #: Whether its value is a parabola in f, so that one solve finds the posterior's mode.
+    is_quadratic: ClassVar[bool] = False
+    #: Whether the sharp kernel is learned by `held_out_loss`, and not by the marginal likelihood.
+    learns_held_out: ClassVar[bool] = False
+
+    shift: float = 0.0
+    unit: float = 1.0
+
+    @classmethod
+    def for_targets(cls, y: Array, weights: Array) -> Likelihood:
+        """Return the one that standardises these targets, or refuse those that it cannot have."""
+        distinct, places = np.unique(y, return_inverse=True)  # So their order plays no part.
+        code = TargetCode.of(distinct, np.bincount(places, weights))
+        return cls(float(code.mean), float(code.scale))
+
+    def refined(self, pilot: Pilot) -> Likelihood:
+        """Return the one with any parameters of its own set. Only then is the `pilot` called."""
+        return self
+
+    def encode(self, y: Array) -> Array:
+        """Return the standardised targets, as a matrix."""
+        return (y[:, None] - self.shift) / self.unit
+
+    def decode(self, targets: Array) -> Array:
+        """Return standardised targets in the user's units."""
+        return self.shift + self.unit * targets
+
+    def mean(self, f: Array) -> Array:
+        """Return the standardised prediction."""
+        return f
+
+    def link(self, mean: Array) -> Array:
+        """Return the f of a standardised prediction."""
+        return mean
+
+    def constant(self, observations: Observations) -> Array:
+        """Return the f that suits all observations best, which is the prior's mean."""
+        return self.link(observations.mean)
+
+    @abstractmethod
+    def value(self, f: Array, y: Array) -> Array:
+        """Return half of the deviance."""
+
+    @abstractmethod
+    def derivatives(self, f: Array, y: Array) -> tuple[Array, Array, Array]:
+        """Return its slope and its curvature by f, and the slope of that curvature's logarithm."""
+
+    def linearised(self, f: Array, y: Array) -> tuple[Array, Array]:
+        """Return the weights and the targets of the squared error that touches it at f."""
+        slope, curvature, _ = self.derivatives(f, y)
+        curvature = np.maximum(curvature, FLATTEST)
+        return curvature[:, 0], f - slope / curvature
+
+    def dispersion(self, deviance: float, observations: Observations) -> float:
+        """Return φ, given the `deviance` of a draw with the prior's penalty."""
+        return max(deviance, np.finfo(np.float64).tiny)
+
+    def held_out_loss(self, y: Array, masses: Array) -> HeldOutLoss:
+        """Return n·log Σ √deviance, which is Laplace's law at its best scale.
+
+        Under the sum of the deviances, a few rows that nothing else predicts would decide.
+        """
+
+        def loss(f: Array) -> tuple[float, Array]:
+            roots = np.sqrt(self.value(f, y) + SMOOTHING)
+            total, n = masses @ roots[:, 0], masses.sum()
+            return n * np.log(total), n / total * masses[:, None] * self.derivatives(f, y)[
+                0
+            ] / roots / 2
+
+        return loss
+
+    def calibrate(self, f: Array, observations: Observations, masses: Array) -> Readout:
+        """Return the map from outputs to predict with, given the held-out outputs `f`."""
+        return Readout.identity()
+
+    def loss_ratio(self, outputs: Array, observations: Observations, masses: Array) -> float:
+        """Return the typical loss of held-out `outputs` after the readout, over a constant's."""
+        y = observations.targets
+        ours, theirs = (
+            masses @ np.sqrt(self.value(f, y)[:, 0] + SMOOTHING)
+            for f in (outputs, self.constant(observations))
+        )
+        return float(ours / theirs) ** 2
+
+    def blend(self, outputs: Array, shares: Array) -> Array:
+        """Return the blend of several processes' `outputs`, given their `shares` in each row."""
+        return np.einsum("pi,pik->ik", shares, outputs)
+
+    def stabilise(self, y: Array) -> Array:
+        """Return standardised targets on the scale ∫ dy/√V, where their noise is even."""
+        return y
+
+    def unstabilise(self, z: Array) -> Array:
+        """Undo `stabilise`."""
+        return z
+
+    def information(self, f: Array) -> Array:
+        """Return the expected curvature, which is the squared slope of that scale by f."""
+        return np.ones_like(f)
+
+    @property
+    def step(self) -> float:
+        """The distance between the standardised targets that can occur, or 0 if any can."""
+        return 0.0
+
+    def covariance(self, left: Array, right: Array, of_outputs: Array) -> Array:
+        """Return that of the predictions at the outputs `left` and `right`, in the user's units."""
+        return self.unit**2 * of_outputs
+
+    def deviations(self, f: Array, variances: Array) -> Array:
+        """Return the standard deviations of the predictions, in the user's units."""
+        return self.unit * np.sqrt(variances)
+
+    def draws(self, f: Array, deviations: Array, variances: Array) -> Array:
+        """Return draws of the prediction, whose mean is that of f, from normal `deviations`."""
+        return self.decode(f + deviations)
+
+    @property
+    def link_units(self) -> tuple[float, float]:
+        """The offset and the factor from f to the link of a prediction in the user's units."""
+        return self.shift, self.unit

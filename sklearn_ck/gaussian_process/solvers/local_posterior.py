@@ -1,0 +1,79 @@
+"""What the local solver leaves: a mean for each block, and the covariance.
+
+For a row x in a block whose B has the factor L, let t = L⁻¹·(K − Q)(block, x) and
+g = v(x) − VᵀL⁻ᵀt. The covariance of two rows is gᵀM⁻¹g′, plus (K − Q)(x, x′) − tᵀt′ if they share
+the block. A row between blocks takes the mean of their means, of their g, and of that second term.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from ..._base.memory import slices
+from ..._base.types import Array
+from ..kernel.features import Features
+from .base import Expansion, Posterior
+from .blocks import Atlas
+from .landmarks import Landmarks
+
+#: The entries of g that are held at once: 128 MB.
+SHARED_ENTRIES = 2**24
+
+
+@dataclass(frozen=True)
+class LocalPosterior(Posterior, tag="local posterior"):
+    """A block's mean is K(·, its rows)·α + K(·, landmarks)·its `landmark_coef`."""
+
+    atlas: Atlas
+    #: The numbers of each block's training rows.
+    blocks: list[Array]
+    landmarks: Features
+    landmark_coef: Array
+    #: The inverse of the Cholesky factor of M.
+    mixer: Array
+
+    def expansions(self, X: Features) -> Iterator[Expansion]:
+        for b, members, shares in self.atlas.members(X):
+            rows = self.blocks[b]
+            yield Expansion(members, shares, self.rows.features[rows], self.coef[rows], rows)
+            yield Expansion(members, shares, self.landmarks, self.landmark_coef[b], None)
+
+    def variance(self, X: Features) -> Array:
+        parts = slices(len(X), SHARED_ENTRIES // len(self.landmarks))
+        return np.concatenate([self._variance(X[part]) for part in parts])
+
+    def covariance(self, X: Features) -> Array:
+        result, shared = np.zeros((len(X), len(X))), np.zeros((len(self.landmarks), len(X)))
+        for members, shares, v, t, g in self._halves(X):
+            left, roots = self.kernel.gram(X[members]) - v.T @ v - t.T @ t, np.sqrt(shares)
+            result[np.ix_(members, members)] += roots[:, None] * left * roots
+            shared[:, members] += shares * g
+        return result + shared.T @ shared
+
+    def _variance(self, X: Features) -> Array:
+        result, shared = np.zeros(len(X)), np.zeros((len(self.landmarks), len(X)))
+        for members, shares, v, t, g in self._halves(X):
+            left = self.kernel.diag(X[members]) - _squares(v) - _squares(t)
+            result[members] += shares * np.maximum(left, 0)
+            shared[:, members] += shares * g
+        return result + _squares(shared)
+
+    def _halves(self, X: Features) -> Iterator[tuple[Array, Array, Array, Array, Array]]:
+        """Yield the indices and shares of a block's new rows, and their v, t and M^(−1/2)·g."""
+        landmarks = Landmarks.of(self.kernel, self.landmarks)
+        for b, members, shares in self.atlas.members(X):
+            block = self.rows.features[self.blocks[b]]
+            features, rest = landmarks.block(block)
+            factor, v = rest.factor(self.noise[self.blocks[b]]), landmarks.features(X[members])
+            cross = self.kernel.gram(X[members], block).T - features.T @ v
+            t = solve_triangular(factor, cross, lower=True, check_finite=False)
+            back = solve_triangular(factor, t, trans="T", lower=True, check_finite=False)
+            yield members, shares, v, t, self.mixer @ (v - features @ back)
+
+
+def _squares(columns: Array) -> Array:
+    return np.einsum("ij,ij->j", columns, columns)
