@@ -9,6 +9,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 
@@ -52,6 +53,16 @@ def data(tmp_path_factory):
             folder / f"{name}.csv.gz", table, delimiter=",", header="a,b,target", comments=""
         )
         np.save(folder / f"{name}_test_rows.npy", [[0, 1, 2]])
+    days = [f"2020-01-{day:02}" for day in range(1, 31)]
+    for name, column, cells in [
+        ("grouped/classification/d", "group", np.arange(30) // 5),
+        ("grouped/regression/e", "group", np.arange(30) // 5),
+        ("counts/f", "exposure", np.linspace(0.5, 2, 30)),
+        ("time/g", "date", days),
+    ]:
+        (folder / name).parent.mkdir(exist_ok=True, parents=True)
+        frame = pd.DataFrame(table, columns=["a", "b", "target"]).assign(**{column: cells})
+        frame.to_csv(folder / f"{name}.csv.gz", index=False)
     images = (rows(50, 784) > 0).astype(np.uint8)
     np.savez(folder / "mnist.npz", X_train=images, y_train=y, X_test=images, y_test=y)
     colour = (rows(50, 3072) > 0).astype(np.uint8).reshape(50, 32, 32, 3)

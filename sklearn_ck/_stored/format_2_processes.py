@@ -52,7 +52,7 @@ def _regressor(state: State) -> None:
         *(old.numbers[events.places], events.targets, np.zeros(len(events.places), int)),
         *(events.full_weights, events.weights, np.ones(len(events.places))),
     )
-    state["_intervals"] = IntervalsToHoldOut(fit, [], noise, observations=seen)
+    state["_intervals"] = IntervalsToHoldOut(fit, [], noise, None, observations=seen)
 
 
 @migrates(ConjugateGPClassifier, from_format=2)
@@ -150,9 +150,9 @@ class OldModel:
 
 
 def _likelihood(quantity: Old, shift: float, unit: float) -> Likelihood:
-    name = type(quantity.likelihood).__name__
+    name, whole = type(quantity.likelihood).__name__, bool(quantity.step)
     if name == "Counts":
-        return Counts(shift, unit, quantity.likelihood.k, bool(quantity.step))
+        return Counts(shift, unit, k=quantity.likelihood.k, whole=whole, rates=whole)
     return Gamma(shift, unit) if name == "Gamma" else Gaussian(shift, unit)
 
 

@@ -111,7 +111,7 @@ class IntervalsToHoldOut(Intervals, tag="format 2: intervals"):
 
     observations: Observations
 
-    def _learn_noise(self) -> Noise:
+    def _learn_noise(self, weighted: bool) -> Noise:
         model = self.fit.model
         process, rows = model.processes[0], model.rows
         data = TrainingSet(rows.features, self.observations, np.arange(len(rows)))
@@ -120,4 +120,4 @@ class IntervalsToHoldOut(Intervals, tag="format 2: intervals"):
         kernel = process.posterior.kernel
         solver_of = choose_solver(plan, kernel, rows.features)
         self.held_out = [condition(kernel, problem, solver_of, one_draw()).held_out]
-        return super()._learn_noise()
+        return super()._learn_noise(weighted)

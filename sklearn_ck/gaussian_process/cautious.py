@@ -86,7 +86,8 @@ def condition_cautious(
 def _calibrated(found: Conditioned, problem: Problem) -> Conditioned:
     likelihood, held = problem.likelihood, found.held_out
     seen, f = held.observations, held.outputs
-    squares = 2 * likelihood.value(f, seen.targets).mean(axis=1)
-    expected = found.posterior.kernel.noise / (seen.tempered * seen.shares)
-    expected += held.variances * likelihood.information(f[:, 0])
-    return found._replace(amplitude=float(np.average(squares / expected, weights=seen.draws)))
+    noise, weights = found.posterior.kernel.noise, seen.tempered * seen.shares
+    variances = 1 / weights + held.variances / noise * likelihood.information(f[:, 0])
+    deviances = 2 * likelihood.value(f, seen.targets).mean(axis=1) / variances
+    deviance = float(np.average(deviances, weights=seen.draws)) + likelihood.excess
+    return found._replace(amplitude=likelihood.dispersion(deviance, seen) / noise)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.memory import slices
 from .._base.types import Array
 from .._stored.plain import Record
 from ..tuning.observations import Observations
@@ -19,6 +20,7 @@ from .likelihoods.base import Likelihood
 from .plan import Plan
 from .solvers import SolverFactory
 from .solvers.base import HeldOutRows, Posterior
+from .solvers.noisy_gram import NoisyGram
 from .training_set import TrainingSet
 
 
@@ -65,9 +67,13 @@ def condition(
     """Solve for the posterior's mode, and hold the observations out in some `way`, if any."""
     likelihood, mean, data = problem.likelihood, problem.mean, problem.data
     seen, weights = data.observations, data.observations.weights / kernel.noise
-    dtype = working_type(kernel, data, problem.plan.rough and likelihood.is_quadratic)
+    curvature = likelihood.information(
+        likelihood.link(np.maximum(seen.targets.max(axis=0), 1))
+    ).max()
+    dtype = working_type(kernel.louder(1 / curvature), data, problem.plan.rough)
+    guess = _guess(kernel, problem)
     with solver_of(kernel, data.features, problem.plan, dtype) as solver:
-        sites = find_mode(likelihood, seen, weights, mean, solver.solve)
+        sites = find_mode(likelihood, seen, weights, mean, solver.solve, guess)
         coef = solver.solve(sites.noise, sites.means)
         posterior = solver.posterior(problem.rows)
         held = HeldOutSet(seen[:0], np.zeros(0), seen.targets[:0], np.zeros(0))
@@ -77,8 +83,22 @@ def condition(
     f = sites.fitted(coef)
     deviance = 2 * seen.tempered @ likelihood.value(mean + f[seen.rows], seen.targets).mean(axis=1)
     deviance += kernel.noise * np.vdot(f, coef) / f.shape[1]
-    dispersion = likelihood.dispersion(max(deviance, 0) / seen.draws.sum(), seen)
+    dispersion = likelihood.dispersion(
+        max(deviance, 0) / seen.draws.sum() + likelihood.excess, seen
+    )
     return Conditioned(posterior, dispersion / kernel.noise, held)
+
+
+def _guess(kernel: TableKernel, problem: Problem) -> Array | None:
+    """Return a sample's fit at every row, which spares Newton's method most of its solves."""
+    X, sample = problem.data.features, problem.data[: problem.plan.n_sample]
+    if problem.likelihood.is_quadratic or len(sample) == len(X):
+        return None
+    seen, solve = sample.observations, NoisyGram(kernel.gram(sample.features)).solve
+    weights = seen.tempered / kernel.noise
+    sites = find_mode(problem.likelihood, seen, weights, problem.mean, solve, quiet=True)
+    coef, parts = solve(sites.noise, sites.means), slices(len(X), len(sample))
+    return np.vstack([kernel.gram(X[rows], sample.features) @ coef for rows in parts])
 
 
 def _of_observations(

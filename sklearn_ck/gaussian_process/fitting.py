@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -74,7 +73,7 @@ def fit_process(
         kernels = resumed_kernels(resumed, start.layout, problem, grouped)
         folds = kernels[:1]
     else:
-        problem = replace(problem, likelihood=likelihood.refined(partial(_pilot, start, problem)))
+        problem = replace(problem, likelihood=_suited_likelihood(start, problem))
         folds = learn_sharp(start, problem)
 
     sharp = mean_kernel(folds)
@@ -130,12 +129,17 @@ def reference_rows(observations: Observations) -> tuple[Array, Array]:
     return rows, counts / REFERENCE_ROWS
 
 
-def _pilot(
-    start: TableKernel, problem: Problem, likelihood: Likelihood
-) -> tuple[Observations, Array]:
-    """Return some observations, and their held-out outputs in a quick fit."""
+def _suited_likelihood(start: TableKernel, problem: Problem) -> Likelihood:
+    """Set any parameters of its own: by a constant, and then by a quick fit's held-out outputs."""
     sample = problem.data[: min(PILOT_ROWS, problem.plan.n_sample)]
-    objective = marginal_likelihood(likelihood, problem.mean)
+    seen = sample.observations
+    first = problem.likelihood.suited_to(seen, np.broadcast_to(problem.mean, seen.targets.shape))
+    if first is problem.likelihood:
+        return first
+    objective, pilot = (
+        marginal_likelihood(first, problem.mean),
+        replace(problem, likelihood=first, data=sample),
+    )
     kernel = by_lbfgs(start, sample, objective, PILOT_EVALUATIONS, problem.plan)
-    held = condition(kernel, replace(problem, data=sample), ExactSolver, one_draw()).held_out
-    return held.observations, held.outputs
+    held = condition(kernel, pilot, ExactSolver, one_draw()).held_out
+    return first.suited_to(held.observations, held.outputs)

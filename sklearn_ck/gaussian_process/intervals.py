@@ -9,7 +9,7 @@ and Santos Silva, 2005). Otherwise a bound just above 0 would shut out every zer
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 
 import numpy as np
@@ -31,24 +31,34 @@ class Intervals(Record, tag="intervals"):
 
     fit: Fit
     held_out: list[HeldOutSet]
+    #: That of a typical sample whatever its weight, and that of one whose weight is given.
     noise: Noise | None = None
+    weighted_noise: Noise | None = None
 
     def __post_init__(self) -> None:
         self._lock = Lock()
 
-    def quantiles(self, values: Array, levels: Array) -> Array:
+    def quantiles(self, values: Array, levels: Array, weights: Array | None) -> Array:
         """Return them in the user's units, with a column for each level."""
         with self._lock:
-            self.noise = noise = self.noise or self._learn_noise()
+            if weights is None:
+                self.noise = noise = self.noise or self._learn_noise(weighted=False)
+            else:
+                self.weighted_noise = noise = self.weighted_noise or self._learn_noise(
+                    weighted=True
+                )
         model, likelihood = self.fit.model, self.fit.model.likelihood
         X = model.rows.encode(values)
         outputs, shares = model.outputs(X)
-        centres, deviations = self._stabilised(outputs[:, 0], model.variances(X))
-        steps = noise.quantiles(values, outputs[:, 0], shares * deviations, levels)
-        found = likelihood.decode(likelihood.unstabilise(centres[:, None] + steps))
-        return np.floor(found) if likelihood.step else found
+        centres, deviations = self._stabilised(outputs[:, 0], model.variances(X), weights)
+        residuals = noise.quantiles(values, outputs[:, 0], shares * deviations, levels)
+        found = likelihood.decode(likelihood.unstabilise(centres[:, None] + residuals))
+        steps = np.reshape(likelihood.steps(weights), (-1, 1))
+        if not steps.any():
+            return found
+        return np.floor(found / steps) / (1 if weights is None else weights[:, None])
 
-    def _learn_noise(self) -> Noise:
+    def _learn_noise(self, weighted: bool) -> Noise:
         likelihood, processes = self.fit.model.likelihood, self.fit.model.processes
         seen = self.held_out[0].observations
         if seen.draws.sum() < 1.5:
@@ -56,20 +66,24 @@ class Intervals(Record, tag="intervals"):
         pairs = list(zip(processes, self.held_out, strict=True))
         f = np.array([process.readout(held.outputs)[:, 0] for process, held in pairs])
         variances = np.array([process.amplitude * held.variances for process, held in pairs])
-        centres, deviations = self._stabilised(f, variances)
+        weights = self.fit.weight_units * seen.weights * seen.shares if weighted else None
+        centres, deviations = self._stabilised(f, variances, weights)
         rng = np.random.default_rng(self.fit.options.seed)
-        y = seen.targets[:, 0] + likelihood.step * rng.random(len(seen))
+        y = seen.targets[:, 0] + likelihood.steps(weights) / likelihood.unit * rng.random(len(seen))
         residuals = (likelihood.stabilise(y) - centres) / deviations
         # The kernels have seen these residuals, which are smaller than new ones by Akaike's factor.
         n_learned = np.array([[process.posterior.kernel.n_learned] for process in processes])
         residuals *= np.sqrt(1 + 2 * n_learned / max(seen.draws.sum(), len(self.fit.model.rows)))
         # Among twins, only the cautious process's outputs are free of their own targets.
         blurred = f[-1] + BLUR * np.sqrt(variances[-1]) * rng.standard_normal(len(seen))
+        if weighted:  # Each draw now shows the noise as well as any other.
+            seen = replace(seen, tempered=seen.draws)
         return Noise.learn(self.fit, seen, blurred, residuals)
 
-    def _stabilised(self, f: Array, variances: Array) -> tuple[Array, Array]:
+    def _stabilised(self, f: Array, variances: Array, weights: Array | None) -> tuple[Array, Array]:
         """Return an observation's centre, and under each process its deviation, on that scale."""
         likelihood = self.fit.model.likelihood
-        dispersions = np.array([[process.dispersion] for process in self.fit.model.processes])
-        deviations = np.sqrt(dispersions + variances * likelihood.information(f))
-        return likelihood.stabilise(likelihood.mean(f) + likelihood.step / 2), deviations
+        noise = np.array([[process.dispersion] for process in self.fit.model.processes])
+        noise = noise if weights is None else noise * self.fit.weight_units / weights
+        centres = likelihood.mean(f) + likelihood.steps(weights) / likelihood.unit / 2
+        return likelihood.stabilise(centres), np.sqrt(noise + variances * likelihood.information(f))

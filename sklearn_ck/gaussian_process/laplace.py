@@ -89,7 +89,7 @@ def find_mode(
         masses = np.sqrt(1 / before.noise + 1 / sites.noise)
         # The whole step counts too: a step that the search cut short says nothing of the mode.
         moves = np.maximum(np.square(f - at), np.square(ahead - at))[:, 0]
-        if np.average(moves, weights=masses) < TOLERANCE**2:
+        if np.average(moves, weights=masses) < (TOLERANCE * likelihood.resolution) ** 2:
             return sites
         at = f
     if not quiet:

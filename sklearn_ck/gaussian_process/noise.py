@@ -31,10 +31,13 @@ from .solvers import choose_solver
 from .training_set import TrainingSet
 
 #: The sizes are learned on at most so many rows.
-MAX_ROWS = 4000
+MAX_ROWS = 3000
 
 #: The sizes' expected noise over their signal. One residual tells little of its size.
 SIZE_NOISE = 8.0
+
+#: A residual counts as at most this many times the ninth decile, or a few wild ones would decide.
+LARGEST = 8
 
 #: This share of the mean residual is added to each, since the likelihood takes no zeros.
 FLOOR = 0.05
@@ -78,8 +81,10 @@ class Noise(Record, tag="noise"):
         numbers = np.unique(seen.rows)[:MAX_ROWS]
         kept = seen.rows <= numbers[-1]
         seen, f, residuals = seen[kept], f[kept], residuals[:, kept]
-        units = np.abs(residuals) @ seen.masses / seen.masses.sum() + 1e-300
-        sizes = np.mean(np.abs(residuals) / units[:, None], axis=0) + FLOOR
+        sizes = np.abs(residuals)
+        sizes = np.minimum(sizes, LARGEST * np.quantile(sizes, 0.9, axis=1, keepdims=True))
+        units = sizes @ seen.masses / seen.masses.sum() + 1e-300
+        sizes = np.mean(sizes / units[:, None], axis=0) + FLOOR
         places = np.searchsorted(numbers, seen.rows)
         seen = replace(seen, rows=places, targets=sizes[:, None], weights=seen.tempered)
 
@@ -96,10 +101,13 @@ class Noise(Record, tag="noise"):
         kernel = learn_cautious(start.expecting(SIZE_NOISE), problem, way)
         found = condition(kernel, problem, choose_solver(plan, kernel, rows.features), way)
 
-        judged = np.isin(places, found.held_out.observations.rows)
-        left = residuals[:, judged] / np.exp(found.held_out.outputs[:, 0])
+        held, judged = (
+            found.held_out,
+            np.flatnonzero(np.isin(places, found.held_out.observations.rows)),
+        )
+        left = residuals[:, judged[seen[judged].split()[0]]] / np.exp(held.outputs[:, 0])
         process = Process(found.posterior, problem.mean, found.amplitude, Readout.identity())
-        return cls(process, [Shape.of(each, seen.masses[judged]) for each in left])
+        return cls(process, [Shape.of(each, held.observations.masses) for each in left])
 
     def quantiles(self, values: Array, f: Array, factors: Array, levels: Array) -> Array:
         """Return those of the residuals, summed over the processes with their `factors`."""

@@ -52,9 +52,9 @@ def marginal_likelihood(likelihood: Likelihood, mean: Array) -> Objective:
             f = sites.fitted(coef)
             outputs = mean + f[seen.rows]
             fit = 2 * weights @ likelihood.value(outputs, seen.targets)[:, 0] + np.vdot(f, coef)
-            deviances[-1] = noise * fit / n
+            deviances[-1] = noise * fit / n + likelihood.excess
             dispersion = likelihood.dispersion(float(np.mean(deviances)), seen)
-            value = noise * fit / dispersion + n * np.log(dispersion) + log_det
+            value = n * (deviances[-1] / dispersion + np.log(dispersion)) + log_det
             # The kernel also moves the mode, and with it N.
             leverages = 1 - inverse.diagonal() * sites.noise
             skews = likelihood.derivatives(outputs, seen.targets)[2][:, 0]

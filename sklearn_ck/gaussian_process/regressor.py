@@ -30,10 +30,11 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
 
     Parameters
     ----------
-    loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
-        "poisson" is for counts, y ≥ 0, and "gamma" for amounts such as prices, y > 0. Both model
-        the logarithm of the mean. The variance of counts is learned, as a·mean + b·mean², so they
-        may be overdispersed.
+    loss : {"squared_error", "absolute_error", "poisson", "gamma"}, default="squared_error"
+        "absolute_error" predicts the median, which a wild target does not move. The others predict
+        the mean. "poisson" is for counts, rates and claims, y ≥ 0, and "gamma" for amounts such as
+        prices, y > 0. Both model the logarithm of the mean. The variance under "poisson" is
+        learned, as a·mean + b·mean², so counts may be overdispersed.
     depth : int, default=2
         The network's number of hidden layers.
     activation : str or Activation, default="relu"
@@ -150,7 +151,7 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
     def predict(
         self, X: MatrixLike, return_std: bool = False, return_cov: bool = False
     ) -> Array | tuple[Array, Array]:
-        """Return the mean target, and on request how uncertain that mean is.
+        """Return the mean target, or the median, and on request how uncertain that is.
 
         Neither the deviation nor the covariance includes the noise of a new observation: for that,
         see `predict_interval`.
@@ -215,7 +216,9 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
             f, Spectrum.of(covariance).apply(np.sqrt, normal), variances
         )
 
-    def predict_quantiles(self, X: MatrixLike, quantiles: ArrayLike) -> Array:
+    def predict_quantiles(
+        self, X: MatrixLike, quantiles: ArrayLike, *, sample_weight: ArrayLike | None = None
+    ) -> Array:
         """Return quantiles of a new observation, noise included. They never cross.
 
         The first call learns how the noise varies, which takes up to as long as the fit.
@@ -227,6 +230,9 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
             A table with the columns seen in `fit`.
         quantiles : array-like of shape (n_quantiles,)
             Levels between 0 and 1.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each new observation's weight, in the unit of those given to `fit`: it is then a rate at
+            that exposure, or a mean of that many. By default it is like a typical training sample.
 
         Returns
         -------
@@ -237,9 +243,14 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         if np.ndim(quantiles) > 1 or not np.size(quantiles):
             raise invalid("quantiles", quantiles, "a list of numbers in (0, 1)")
         levels = np.array([check_real("quantiles", q, 0, 1) for q in np.ravel(quantiles).tolist()])
-        return self._intervals.quantiles(values, levels)
+        weights = None if sample_weight is None else check_sample_weight(sample_weight, len(values))
+        if weights is not None and not weights.all():
+            raise invalid("sample_weight", sample_weight, "a weight above zero for each row")
+        return self._intervals.quantiles(values, levels, weights)
 
-    def predict_interval(self, X: MatrixLike, coverage: float = 0.9) -> Array:
+    def predict_interval(
+        self, X: MatrixLike, coverage: float = 0.9, *, sample_weight: ArrayLike | None = None
+    ) -> Array:
         """Return the central interval of a new observation, from `predict_quantiles`.
 
         Parameters
@@ -248,6 +259,9 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
             A table with the columns seen in `fit`.
         coverage : float, default=0.9
             The share of new observations that it should hold.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each new observation's weight, in the unit of those given to `fit`: it is then a rate at
+            that exposure, or a mean of that many. By default it is like a typical training sample.
 
         Returns
         -------
@@ -255,7 +269,7 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
             The lower and the upper bounds.
         """
         tail = (1 - check_real("coverage", coverage, 0, 1)) / 2
-        return self.predict_quantiles(X, [tail, 1 - tail])
+        return self.predict_quantiles(X, [tail, 1 - tail], sample_weight=sample_weight)
 
     def explain(self, X: MatrixLike) -> Array:
         """Return how much each column adds to the prediction, and last a baseline.

@@ -35,7 +35,7 @@ class Origin(Record, tag="origin"):
         """Return that of a fit. `y` has each observation's target, as it was given."""
         likelihood, plan, seen = problem.likelihood, problem.plan, problem.data.observations
         setting = (
-            *(likelihood.loss, likelihood.step > 0, seen.targets.shape[1]),
+            *(likelihood.loss, likelihood.steps(None), seen.targets.shape[1]),
             *(grouped, plan.has_cautious, layout.depth, layout.activation, layout.n_columns),
             np.array([layout.columns, layout.widths, layout.is_steps]).tolist(),
         )

@@ -15,7 +15,7 @@ from ..helpers import rows
 LOCAL = {"solver": "local", "memory_budget": 1}
 
 #: Each likelihood and objective, by the kind of target that calls for it.
-KINDS = ["squared_error", "poisson", "gamma", "two", "three"]
+KINDS = ["squared_error", "absolute_error", "poisson", "gamma", "two", "three"]
 
 
 def frame(n, seed=0):
@@ -36,6 +36,7 @@ def problem(kind, n, seed=0, **arguments):
         "gamma": rng.gamma(4, np.exp(f) / 4),
         "two": 1 * (rng.random(n) < expit(2 * f)),
         "three": np.digitize(f + rng.normal(size=n) / 2, [-0.5, 0.5]),
+        "absolute_error": f + rng.laplace(size=n) / 4,
     }[kind]
     if kind in ("two", "three"):
         return ConjugateGPClassifier(**arguments), X, y

@@ -36,7 +36,7 @@ def test_units_change_nothing(kind):
         return X.assign(x=1e9 * X.x + 3e9, gappy=1e-9 * X.gappy)
 
     model, X, y = problem(kind, 40)
-    unit, shift = 1 if kind in ("two", "three") else 1e-30, 7 * (kind == "squared_error")
+    unit, shift = 1 if kind in ("two", "three") else 1e-30, 7 * kind.endswith("error")
     expected = outputs(model.fit(X, y), NEW)
     model.fit(converted(X), unit * (y + shift), np.full(40, 1e-100))
     assert_allclose(outputs(model, converted(NEW)) / unit - shift, expected, atol=1e-3)

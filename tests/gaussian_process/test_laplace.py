@@ -58,4 +58,4 @@ def test_running_out_of_steps_is_told_at_the_users_line(monkeypatch):
     model, X, y = problem("gamma", 40)
     with pytest.warns(ConvergenceWarning, match="Newton") as caught:
         model.fit(X, y)
-    assert [warning.filename for warning in caught] == [__file__]
+    assert {warning.filename for warning in caught} == {__file__}

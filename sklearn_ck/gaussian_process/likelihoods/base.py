@@ -24,9 +24,6 @@ SMOOTHING = 1e-4
 #: From held-out outputs to a loss in nats, and its slopes by them.
 HeldOutLoss = Callable[[Array], tuple[float, Array]]
 
-#: From a likelihood to some observations, and their held-out outputs in a quick fit under it.
-Pilot = Callable[["Likelihood"], tuple[Observations, Array]]
-
 
 @dataclass(frozen=True)
 class Likelihood(Record, ABC):
@@ -52,8 +49,8 @@ class Likelihood(Record, ABC):
         code = TargetCode.of(distinct, np.bincount(places, weights))
         return cls(float(code.mean), float(code.scale))
 
-    def refined(self, pilot: Pilot) -> Likelihood:
-        """Return the one with any parameters of its own set. Only then is the `pilot` called."""
+    def suited_to(self, observations: Observations, f: Array) -> Likelihood:
+        """Return the one whose own parameters suit held-out outputs, or itself if it has none."""
         return self
 
     def encode(self, y: Array) -> Array:
@@ -90,8 +87,18 @@ class Likelihood(Record, ABC):
         curvature = np.maximum(curvature, FLATTEST)
         return curvature[:, 0], f - slope / curvature
 
+    @property
+    def resolution(self) -> float:
+        """The change in f over which the curvature changes much."""
+        return 1.0
+
+    @property
+    def excess(self) -> float:
+        """By how much the mean deviance understates φ."""
+        return 0.0
+
     def dispersion(self, deviance: float, observations: Observations) -> float:
-        """Return φ, given the `deviance` of a draw with the prior's penalty."""
+        """Return φ, given the `deviance` of a draw with the prior's penalty and the `excess`."""
         return max(deviance, np.finfo(np.float64).tiny)
 
     def held_out_loss(self, y: Array, masses: Array) -> HeldOutLoss:
@@ -138,9 +145,11 @@ class Likelihood(Record, ABC):
         """Return the expected curvature, which is the squared slope of that scale by f."""
         return np.ones_like(f)
 
-    @property
-    def step(self) -> float:
-        """The distance between the standardised targets that can occur, or 0 if any can."""
+    def steps(self, weights: Array | None) -> Array | float:
+        """Return the distance between the targets that can occur, with these `weights` if any.
+
+        It is in the user's units, and 0 if any target can occur.
+        """
         return 0.0
 
     def covariance(self, left: Array, right: Array, of_outputs: Array) -> Array:

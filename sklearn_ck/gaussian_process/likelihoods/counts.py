@@ -13,7 +13,6 @@ from scipy.special import expit, xlogy
 
 from ..._base.types import Array
 from ...tuning.observations import Observations
-from .base import Pilot
 from .log_link import LogLink
 
 #: The candidates for k, for targets with a mean of 1.
@@ -29,6 +28,8 @@ class Counts(LogLink, tag="counts"):
     k: float = 1.0
     #: Whether the targets are whole numbers.
     whole: bool = False
+    #: Whether they are once multiplied by their weights, as rates are by their exposures.
+    rates: bool = False
 
     @staticmethod
     def accepts(y: Array) -> bool:
@@ -36,11 +37,14 @@ class Counts(LogLink, tag="counts"):
 
     @classmethod
     def for_targets(cls, y: Array, weights: Array) -> Counts:
-        return cls(unit=super().for_targets(y, weights).unit, whole=not np.mod(y, 1).any())
+        unit, counts = super().for_targets(y, weights).unit, y * weights
+        rates = (
+            np.allclose(counts, np.round(counts), rtol=1e-4, atol=0) and counts[y > 0].min() < 1e3
+        )
+        return cls(unit=unit, whole=not np.mod(y, 1).any(), rates=bool(rates))
 
-    def refined(self, pilot: Pilot) -> Counts:
-        """Return that whose variance best describes the pilot's held-out residuals."""
-        observations, f = pilot(self)
+    def suited_to(self, observations: Observations, f: Array) -> LogLink:
+        """Choose the k whose variance best describes the residuals."""
         means, draws = np.exp(f[:, 0]), observations.draws
         squares = observations.tempered * np.square(observations.targets[:, 0] - means) + 1e-300
 
@@ -49,10 +53,10 @@ class Counts(LogLink, tag="counts"):
             variances = counts.variance(means)
             return draws.sum() * np.log(np.sum(squares / variances)) + draws @ np.log(variances)
 
-        return min((replace(self, k=float(k)) for k in OVERDISPERSIONS), key=misfit)
+        best = min((replace(self, k=float(k)) for k in OVERDISPERSIONS), key=misfit)
+        return LogLink.suited_to(best if np.ptp(f) else self, observations, f)
 
     def variance(self, means: Array) -> Array:
-        """Return V."""
         return means * (1 + self.k * means) / (1 + self.k)
 
     def value(self, f: Array, y: Array) -> Array:
@@ -79,6 +83,5 @@ class Counts(LogLink, tag="counts"):
     def information(self, f: Array) -> Array:
         return (1 + self.k) / self.k * expit(f + np.log(self.k))
 
-    @property
-    def step(self) -> float:
-        return self.whole / self.unit
+    def steps(self, weights: Array | None) -> Array | float:
+        return float(self.whole) if weights is None else self.rates / weights

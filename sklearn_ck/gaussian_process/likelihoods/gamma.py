@@ -18,6 +18,9 @@ class Gamma(LogLink, tag="gamma"):
     def accepts(y: Array) -> bool:
         return bool(y.min() > 0)
 
+    def variance(self, means: Array) -> Array:
+        return np.square(means)
+
     def value(self, f: Array, y: Array) -> Array:
         return y * np.exp(-f) + f - np.log(y) - 1
 

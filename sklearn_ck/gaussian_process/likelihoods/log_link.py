@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from ..._base.types import Array
+from ...tuning.observations import Observations
+from ..readout import Readout
 from .base import Likelihood
 
 
@@ -18,6 +20,10 @@ class LogLink(Likelihood):
 
     #: The targets that it accepts, in words.
     wanted: ClassVar[str]
+
+    #: Pearson's estimate of φ less the mean deviance. Under a long tail the deviance hardly shows
+    #: the variance, and a fit that trusted it would follow the noise.
+    skew: float = 0.0
 
     @staticmethod
     @abstractmethod
@@ -32,6 +38,26 @@ class LogLink(Likelihood):
                 f"{y.max():g}: correct those targets, or pass loss='squared_error'."
             )
         return cls(0.0, super().for_targets(y, weights).shift)
+
+    @abstractmethod
+    def variance(self, means: Array) -> Array:
+        """Return V."""
+
+    def suited_to(self, observations: Observations, f: Array) -> LogLink:
+        y, means = observations.targets, np.exp(f)
+        gaps = np.square(y - means) / self.variance(means) - 2 * self.value(f, y)
+        return replace(
+            self, skew=max(observations.tempered @ gaps[:, 0] / observations.draws.sum(), 0)
+        )
+
+    @property
+    def excess(self) -> float:
+        return self.skew
+
+    def calibrate(self, f: Array, observations: Observations, masses: Array) -> Readout:
+        """The mode's exponential is less than the mean, so make the held-out predictions add up."""
+        predicted, observed = observations.tempered @ np.c_[np.exp(f), observations.targets]
+        return Readout.identity(np.log(observed / predicted) if observed else 0.0)
 
     def mean(self, f: Array) -> Array:
         return np.exp(f)
