@@ -19,6 +19,10 @@ _WILD = 30
 #: tails need this: page_blocks' log loss is a quarter higher without it.
 _WILD_SHARE = 0.05
 
+#: A column under this share of the largest is rounding. A largest past 1,000 counts as that, since
+#: it may be in other units.
+_ROUNDING = 1e-13
+
 #: Columns whose spreads differ by less than this factor are as good as scaled.
 _UNEQUAL = 3
 
@@ -72,6 +76,9 @@ def describe(X: Matrix, weights: Array, sample: Matrix, wild: float = _WILD) -> 
     mean, square, moved = moments[1:] / moments[0]
     two_valued = np.isclose(np.abs(mean), moved * peak, rtol=1e-9, atol=0)
     spread = np.sqrt(np.maximum(square - mean**2, 0)) * ~is_rounding(unit * peak, centre)
+    # A projection of dependent columns, as by a PCA, leaves one of rounding errors alone.
+    sizes = np.abs(centre) + unit * peak
+    spread *= sizes > _ROUNDING * min(sizes.max(), 1e3)
     return Columns(centre + unit * mean, unit * spread, unit * peak * two_valued * (spread > 0))
 
 
