@@ -24,7 +24,8 @@ def gaussian(model, X):
     """Return the interval of the same fit with one noise level, which is not a public figure."""
     mean, std = model.predict(X, return_std=True)
     fitted = model._fit.model
-    noise = fitted.likelihood.unit * fitted.processes[0].dispersion ** 0.5
+    shares = fitted.outputs(model._features(X))[1]
+    noise = fitted.likelihood.unit * np.sqrt([p.dispersion for p in fitted.processes] @ shares)
     return mean + np.hypot(std, noise) * norm.ppf(LEVELS)[:, None]
 
 

@@ -26,5 +26,5 @@ class Share:
     #: The local solver: the block at work, and those that keep their factors between passes.
     BLOCK_AT_WORK = 0.4
     KEPT_BLOCKS = 0.5
-    #: Predicting: the blocks that a process keeps prepared. A model has up to two processes.
-    PREPARED_BLOCKS = 0.25
+    #: Predicting: the factors that a process keeps for its variances. A model has two processes.
+    KEPT_FACTORS = 0.4

@@ -24,7 +24,7 @@ from ..gaussian_process.regressor import ConjugateGPRegressor
 from ..gaussian_process.solvers.base import Posterior
 from ..gaussian_process.solvers.blocks import Atlas
 from ..gaussian_process.solvers.exact import ExactPosterior
-from ..gaussian_process.solvers.local_posterior import LocalPosterior
+from ..gaussian_process.solvers.local_posterior import LocalPosterior, blocks_to_keep
 from ..gaussian_process.warm_start import Origin
 from ..table.encoding import Encoding
 from ..tuning.observations import Observations
@@ -125,6 +125,9 @@ class OldModel:
             self._features(old.landmarks),
             old.landmark_coef @ outputs,
             old.mixer,
+            blocks_to_keep(
+                self.model.task.learner.options.budget, np.diff(old.bounds).max(), len(old.mixer)
+            ),
         )
 
     def _features(self, rows: Old) -> Features:

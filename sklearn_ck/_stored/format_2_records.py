@@ -17,8 +17,57 @@ from ..gaussian_process.plan import make_plan
 from ..gaussian_process.solvers import choose_solver
 from ..gaussian_process.training_set import TrainingSet
 from ..table.groups import Explicit, Limits, Linear
+from ..table.quantity import BEYOND
 from ..tuning.observations import Observations
 from .plain import Record
+
+
+@dataclass(frozen=True)
+class Range(Record, tag="format 2: range"):
+    """Values outside `tame` count as gaps. `seen` has the least and the largest inside it."""
+
+    tame: tuple[float, float]
+    seen: tuple[float, float]
+
+    def presence(self, cells: Array) -> Array:
+        """Return 1 among the tame values that were seen, falling to 0 at wild ones and in gaps."""
+        low, high = self.seen
+        with np.errstate(all="ignore"):
+            below = (cells - self.tame[0]) / (low - self.tame[0])
+            above = (self.tame[1] - cells) / (self.tame[1] - high)
+        wildness = 1 - np.minimum(below, above).clip(0, 1)
+        return np.fmax(1 - wildness**3, (low <= cells) & (cells <= high))
+
+
+@dataclass(frozen=True)
+class FadingLine(Linear, tag="format 2: line"):
+    """3·asinh(z/3) of the standardised value z, and 0 in a gap."""
+
+    range: Range
+    mean: float
+    spread: float
+
+    def features(self, values: Array) -> Array:
+        cells, (low, high) = values[:, self.source, None], self.range.seen
+        inside = np.fmin(np.fmax(cells, low - BEYOND * self.spread), high + BEYOND * self.spread)
+        return 3 * np.arcsinh((inside - self.mean) / (3 * self.spread)) * self.range.presence(cells)
+
+    def explicit(self, values: Array, limits: Limits) -> Explicit:
+        return Explicit([""], self.features(values), spread=1.0)
+
+
+@dataclass(frozen=True)
+class FadingFlag(Linear, tag="format 2: flag"):
+    """The indicator of a gap, less its `share` of the training rows."""
+
+    range: Range
+    share: float
+
+    def features(self, values: Array) -> Array:
+        return 1 - self.range.presence(values[:, self.source, None]) - self.share
+
+    def explicit(self, values: Array, limits: Limits) -> Explicit:
+        return Explicit([" missing"], self.features(values))
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ from ..table.columns.date import CALENDAR, with_calendar
 from ..table.encoder import TableEncoder
 from ..table.encoding import Encoding
 from ..table.groups import Group, Levels, Steps
-from ..table.quantity import Flag, Line, Range
-from .format_2_records import Frequency
+from .format_2_records import FadingFlag, FadingLine, Frequency, Range
 from .formats import State, migrates
 
 #: An object of a class that is gone, with its attributes.
@@ -53,8 +52,8 @@ class OldTable:
             return Steps(numbers.knots, numbers.ranks, numbers.shares)
         extent = Range(numbers.tame, numbers.seen)
         if name == "flag":
-            return Flag(extent, numbers.gap_share)
-        return Line(extent, float(numbers.mean), float(numbers.spread))
+            return FadingFlag(extent, numbers.gap_share)
+        return FadingLine(extent, float(numbers.mean), float(numbers.spread))
 
     def _blocks(self, old: Array) -> list[Array]:
         return [

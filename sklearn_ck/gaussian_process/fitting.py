@@ -113,7 +113,7 @@ def _calibrated(found: list[Conditioned], problem: Problem, resumed: Model | Non
 
 
 def _novelty(sharp: Posterior, data: TrainingSet, ratio: float) -> Novelty:
-    sample = data[:REFERENCE_ROWS]
+    sample, sharp = data[:REFERENCE_ROWS], sharp.undated or sharp
     distances = sharp.mean_and_distance(sample.features, sample.numbers)[1]
     draws = np.bincount(sample.observations.rows, sample.observations.draws)
     return Novelty.of(distances, draws, sharp.kernel.diag(sample.features).mean(), ratio)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from threading import Lock
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._base.types import Array
 from .._stored.plain import Record
@@ -50,8 +51,13 @@ class Intervals(Record, tag="intervals"):
         model, likelihood = self.fit.model, self.fit.model.likelihood
         X = model.rows.encode(values)
         outputs, shares = model.outputs(X)
-        centres, deviations = self._stabilised(outputs[:, 0], model.variances(X), weights)
-        residuals = noise.quantiles(values, outputs[:, 0], shares * deviations, levels)
+        f, variances = outputs[:, 0], model.variances(X)
+        centres, deviations = self._stabilised(f, variances, weights)
+        found = noise.quantiles(values, f, shares * deviations, np.r_[0.5, levels])
+        # No residual has shown what is unknown, so that part is normal, and adds its square.
+        unknown = model.unknown_variance(values, X, variances, shares) * likelihood.information(f)
+        squares = np.square(found[:, 1:] - found[:, :1]) + unknown[:, None] * ndtri(levels) ** 2
+        residuals = found[:, :1] + np.sign(levels - 0.5) * np.sqrt(squares)
         found = likelihood.decode(likelihood.unstabilise(centres[:, None] + residuals))
         steps = np.reshape(likelihood.steps(weights), (-1, 1))
         if not steps.any():

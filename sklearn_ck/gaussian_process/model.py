@@ -12,6 +12,7 @@ from .._base.threads import one_blas_thread
 from .._base.types import Array
 from .._stored.plain import Record
 from ..tuning.novelty import Novelty
+from .forecasting import forecast_errors
 from .kernel.features import Features, TrainingRows
 from .likelihoods.base import Likelihood
 from .readout import Readout
@@ -63,19 +64,47 @@ class Model(Record, tag="model"):
         """Return a column for each output, and each process's share in each row."""
         with one_blas_thread():  # Once for all: it takes as long as one row does.
             each, distances = zip(*(process.outputs(X) for process in self.processes), strict=True)
-        shares = self.novelty.shares(distances[0]) if self.novelty else np.ones((1, len(X)))
+            shares, undated = np.ones((1, len(X))), self.processes[0].posterior.undated
+            if self.novelty:
+                nearest = undated.mean_and_distance(X)[1] if undated else distances[0]
+                shares = self.novelty.shares(nearest)
         return self.likelihood.blend(np.array(each), shares), shares
 
     def variances(self, X: Features) -> Array:
         """Return each process's variance of each row's output."""
         return np.array([p.amplitude * p.posterior.variance(X) for p in self.processes])
 
-    def covariance(self, X: Features, shares: Array) -> Array:
+    def unknown_variance(
+        self, values: Array, X: Features, variances: Array, shares: Array
+    ) -> Array:
+        """Return what each row's output has beyond the `variances`, where it is unlike any seen.
+
+        A first gap, a new level or a far value adds its column's variance. Beyond the training
+        dates, errors exceed what a process says by as much as in its forecasts of its own rows.
+        """
+        layout = self.processes[0].posterior.kernel.layout
+        ignorance, added = np.zeros((layout.n_columns, len(X))), np.zeros(len(X))
+        for group in self.rows.groups:
+            np.maximum(
+                ignorance[group.column], group.ignorance(values), out=ignorance[group.column]
+            )
+        if ignorance.any():
+            added += self._explainers[0].variances @ ignorance
+        if (beyond := np.abs(X.ranks[:, layout.times] - 0.5) > 0.5).any():
+            factors = (self._forecast_factors[:, None] * beyond).max(axis=2).clip(1)
+            noise = np.array([[process.dispersion] for process in self.processes])
+            added += np.sum(shares * (factors - 1) * (variances + noise), axis=0)
+        return added
+
+    def covariance(self, values: Array, X: Features, shares: Array) -> Array:
         """Return that of the outputs. It is never less than both processes' own."""
         require_gram_result(3 * len(X), len(X), "Pass fewer rows at a time.")
-        result = np.zeros((len(X), len(X)))
+        result, variances = np.zeros((len(X), len(X))), []
         for process, roots in zip(self.processes, np.sqrt(shares), strict=True):
-            result += process.amplitude * roots[:, None] * process.posterior.covariance(X) * roots
+            own = process.amplitude * process.posterior.covariance(X)
+            result += roots[:, None] * own * roots
+            variances.append(own.diagonal().clip(0))
+        result.flat[:: len(X) + 1] += self.unknown_variance(values, X, np.array(variances), shares)
         return result
 
     def explain(self, X: Features) -> Array:
@@ -91,6 +120,11 @@ class Model(Record, tag="model"):
         variances = self._explainers[0].variances
         sizes = variances if variances.any() else np.ones_like(variances)
         return sizes / sizes.sum()
+
+    @cached_property
+    def _forecast_factors(self) -> Array:
+        """For each process and date column, its forecasts' squared errors over their variances."""
+        return np.array([forecast_errors(p.posterior) / p.amplitude for p in self.processes])
 
     @cached_property
     def _explainers(self) -> list[Explainer]:

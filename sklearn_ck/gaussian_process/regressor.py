@@ -176,13 +176,19 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         """
         if return_std and return_cov:
             raise ValueError("Pass at most one of return_std and return_cov.")
-        features, model, likelihood = self._features(X), self._fit.model, self._fit.model.likelihood
+        values, model = self._values(X), self._fit.model
+        features, likelihood = model.rows.encode(values), model.likelihood
         outputs, shares = model.outputs(features)
         f, means = outputs[:, 0], likelihood.decode(likelihood.mean(outputs[:, 0]))
         if return_cov:
-            return means, likelihood.covariance(outputs, f, model.covariance(features, shares))
+            return means, likelihood.covariance(
+                outputs, f, model.covariance(values, features, shares)
+            )
         if return_std:
-            variances = np.sum(shares * model.variances(features), axis=0)
+            each = model.variances(features)
+            variances = np.sum(shares * each, axis=0) + model.unknown_variance(
+                values, features, each, shares
+            )
             return means, likelihood.deviations(f, variances)
         return means
 
@@ -203,12 +209,13 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
         ndarray of shape (n_samples_X, n_samples)
             A column for each draw.
         """
-        features, model = self._features(X), self._fit.model
+        values, model = self._values(X), self._fit.model
+        features = model.rows.encode(values)
         normal = check_seed(random_state).normal(
             size=(len(features), check_int("n_samples", n_samples))
         )
         f, shares = model.outputs(features)
-        covariance = model.covariance(features, shares)
+        covariance = model.covariance(values, features, shares)
         variances = covariance.diagonal()[:, None].copy()
         # Above the covariance's rounding.
         covariance.flat[:: len(f) + 1] += 1e-12 * max(p.amplitude for p in model.processes)

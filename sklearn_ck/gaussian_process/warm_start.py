@@ -38,6 +38,7 @@ class Origin(Record, tag="origin"):
             *(likelihood.loss, likelihood.steps(None), seen.targets.shape[1]),
             *(grouped, plan.has_cautious, layout.depth, layout.activation, layout.n_columns),
             np.array([layout.columns, layout.widths, layout.is_steps]).tolist(),
+            layout.times.tolist(),
         )
         return cls(
             setting, _hashes(np.c_[_hashes(problem.rows.values)[seen.rows], y.view(np.uint64)])

@@ -58,6 +58,10 @@ class Group(Record, ABC):
     def explicit(self, values: Array, limits: Limits) -> Explicit:
         """Return its features for `TableEncoder`."""
 
+    def ignorance(self, values: Array) -> Array:
+        """Return how many times its column's variance is unknown, for values unlike those seen."""
+        return np.zeros(len(values))
+
 
 class Linear(Group):
     """A group with explicit features."""
@@ -117,6 +121,9 @@ class Levels(Group, tag="levels"):
         """Return u and c."""
         codes = values[:, self.source]
         return codes, self._centres[np.maximum(codes, -1).astype(int)]
+
+    def ignorance(self, values: Array) -> Array:
+        return 1.0 * (values[:, self.source] < 0)
 
     def explicit(self, values: Array, limits: Limits) -> Explicit:
         """Return the commonest levels, one-hot and centred."""

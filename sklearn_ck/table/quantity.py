@@ -8,62 +8,86 @@ import numpy as np
 
 from .._base.types import Array
 from .._base.values import is_rounding
-from .._stored.plain import Record
 from .groups import Explicit, Group, Limits, Linear, Steps
 
 #: A rank is interpolated between about so many values.
 N_KNOTS = 256
 
-#: A cell this many times the width of the middle 90% away from it is a slip, or a code for a gap.
+#: A cell this many times the width of the middle 90% away from it is wild.
 WILD = 30
+
+#: Wild values are codes for a gap, or slips, if they repeat or are so few. More are a tail.
+FEW_SLIPS = 3
 
 #: A line goes on for so many deviations past the training values, and is level from there.
 BEYOND = 3
 
-
-@dataclass(frozen=True)
-class Range(Record, tag="range"):
-    """Values outside `tame` count as gaps. `seen` has the least and the largest inside it."""
-
-    tame: tuple[float, float]
-    seen: tuple[float, float]
-
-    def presence(self, cells: Array) -> Array:
-        """Return 1 among the tame values that were seen, falling to 0 at wild ones and in gaps."""
-        low, high = self.seen
-        with np.errstate(all="ignore"):
-            below = (cells - self.tame[0]) / (low - self.tame[0])
-            above = (self.tame[1] - cells) / (self.tame[1] - high)
-        wildness = 1 - np.minimum(below, above).clip(0, 1)
-        return np.fmax(1 - wildness**3, (low <= cells) & (cells <= high))
+#: A time goes on for so many spans of the training dates, which keeps its cube in range.
+FURTHEST_TIME = 1000
 
 
 @dataclass(frozen=True)
 class Line(Linear, tag="line"):
-    """3·asinh(z/3) of the standardised value z, and 0 in a gap."""
+    """The compressed z of the standardised value, and 0 in a gap."""
 
-    range: Range
+    #: The values that stand for a gap, and whether the training rows had any gap.
+    codes: Array
+    has_gaps: bool
     mean: float
     spread: float
+    #: The values from which it is level.
+    ends: tuple[float, float]
 
     def features(self, values: Array) -> Array:
-        cells, (low, high) = values[:, self.source, None], self.range.seen
-        inside = np.fmin(np.fmax(cells, low - BEYOND * self.spread), high + BEYOND * self.spread)
-        return 3 * np.arcsinh((inside - self.mean) / (3 * self.spread)) * self.range.presence(cells)
+        cells = values[:, self.source, None]
+        z = (cells.clip(*self.ends) - self.mean) / self.spread
+        return np.where(_is_gap(cells, self.codes), 0, self._compressed(z))
 
     def explicit(self, values: Array, limits: Limits) -> Explicit:
         return Explicit([""], self.features(values), spread=1.0)
 
+    def ignorance(self, values: Array) -> Array:
+        """A first gap hides all of the column's effect. Past an end, that may go on in any way."""
+        cells = values[:, self.source]
+        with np.errstate(over="ignore"):
+            past = np.minimum(np.abs(cells - cells.clip(*self.ends)) / self.spread, 1e100)
+        return np.where(_is_gap(cells, self.codes), not self.has_gaps, Line._compressed(past) ** 2)
+
+    @staticmethod
+    def _compressed(z: Array) -> Array:
+        return 3 * np.arcsinh(z / 3)
+
+
+class TimeLine(Line, tag="time line"):
+    """The line of a time, which stays straight."""
+
+    @staticmethod
+    def _compressed(z: Array) -> Array:
+        return z
+
+
+@dataclass(frozen=True)
+class Time(Steps, tag="time"):
+    """Steps by u, which runs from 0 at the first date to 1 at the last, and goes on past both."""
+
+    codes: Array
+
+    def positions(self, values: Array) -> tuple[Array, Array]:
+        cells = values[:, self.source]
+        u = ((cells - self.knots[0]) / np.ptp(self.knots)).clip(-FURTHEST_TIME, FURTHEST_TIME)
+        u[_is_gap(cells, self.codes)] = self.shares @ self.ranks
+        return u, np.interp(u, self.ranks, self._centres) + np.abs(u - u.clip(0, 1))
+
 
 @dataclass(frozen=True)
 class Flag(Linear, tag="flag"):
-    """The indicator of a gap, less its `share` of the training rows."""
+    """The indicator of a gap or one of its `codes`, less its `share` of the training rows."""
 
-    range: Range
+    codes: Array
     share: float
 
     def features(self, values: Array) -> Array:
-        return 1 - self.range.presence(values[:, self.source, None]) - self.share
+        return _is_gap(values[:, self.source, None], self.codes) - self.share
 
     def explicit(self, values: Array, limits: Limits) -> Explicit:
         return Explicit([" missing"], self.features(values))
@@ -76,17 +100,39 @@ def quantity_groups(cells: Array, source: int = 0, name: str = "") -> list[Group
         return []
     q1, q5, q95, q99 = np.quantile(values, [0.01, 0.05, 0.95, 0.99], method="nearest").tolist()
     reach = WILD * float(q95 - q5 or values[-1] - values[0] or abs(q5) or 1)
-    inside = values[(values >= q5 - reach) & (values <= q95 + reach)]
-    extent = Range((q5 - reach, q95 + reach), (float(inside[0]), float(inside[-1])))
+    is_tame = (values >= q5 - reach) & (values <= q95 + reach)
+    wild, counts = np.unique(values[~is_tame], return_counts=True)
+    codes = wild[(counts > 1) | (len(wild) <= FEW_SLIPS)]
+    real = values[~np.isin(values, codes)]
     if not is_rounding(values[-1] / 2 - values[0] / 2, values[0] / 2):
-        clipped = np.clip(inside, q1, q99) if q1 < q99 else inside
+        clipped = np.clip(values[is_tame], q1, q99) if q1 < q99 else values[is_tame]
         unit = np.abs(clipped).max()  # Keeps the squares in range.
         mean, spread = float(unit * (clipped / unit).mean()), float(unit * (clipped / unit).std())
-        groups += [Line(extent, mean, spread)] if spread > 0 else []
+        ends = float(real[0] - BEYOND * spread), float(real[-1] + BEYOND * spread)
+        groups += [Line(codes, len(real) < len(cells), mean, spread, ends)] if spread > 0 else []
         groups += [steps] if len((steps := _steps(values)).knots) > 2 else []
-    if len(inside) < len(cells):
-        groups.append(Flag(extent, 1 - len(inside) / len(cells)))
+    if len(real) < len(cells):
+        groups.append(Flag(codes, 1 - len(real) / len(cells)))
     return [replace(group, source=source, name=name) for group in groups]
+
+
+def time_groups(cells: Array) -> list[Group]:
+    """Return those of a quantity, but with a line and steps that go on past the training values."""
+    groups = quantity_groups(cells)
+    if len(groups) < 2 or not isinstance(line := groups[0], Line) or isinstance(groups[1], Flag):
+        return groups
+    steps = _steps(np.sort(cells[~_is_gap(cells, line.codes)]))
+    first, span = steps.knots[0], np.ptp(steps.knots)
+    ends = float(first - FURTHEST_TIME * span), float(first + FURTHEST_TIME * span)
+    return [
+        TimeLine(line.codes, line.has_gaps, line.mean, line.spread, ends),
+        Time(steps.knots, (steps.knots - first) / span, steps.shares, line.codes),
+        *groups[2:],
+    ]
+
+
+def _is_gap(cells: Array, codes: Array) -> Array:
+    return np.isnan(cells) | np.isin(cells, codes) if len(codes) else np.isnan(cells)
 
 
 def _steps(values: Array) -> Steps:

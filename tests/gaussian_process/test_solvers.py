@@ -171,6 +171,16 @@ def test_predictions_leave_nothing_in_memory():
     assert same and left < 2**18
 
 
+def test_the_factors_that_variances_leave_in_memory_are_within_the_budget():
+    X = rows(3000, 3)
+    model = ConjugateGPRegressor(solver="local", memory_budget=4).fit(X, X[:, 0])
+    tracemalloc.start()
+    model.predict(X, return_std=True)
+    left = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert 0.3 < left / (4 * 2**20) < 1
+
+
 def test_an_exact_solve_beyond_the_budget_is_refused():
     model, X, y = problem("gamma", 300, solver="exact", memory_budget=1)
     with pytest.raises(MemoryError, match="solver='local'"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..._base.types import Array
 from ..._stored.plain import Record
 from ...skeleton.activation import Activation
 from ...table.groups import Group, Levels, Linear, Steps
+from ...table.quantity import Time
 
 #: At the start, the logarithm of the steps' weight over a line's.
 STEPS_PRIOR = -1.5
@@ -85,6 +86,9 @@ class Layout(Record, tag="layout"):
     log_priors: Array
     #: So many linear features, the first ones, are groups of their own.
     n_lines: int
+    #: Which of the ranks are times, and their input columns.
+    times: Array = field(default_factory=lambda: np.zeros(0, int))
+    time_columns: Array = field(default_factory=lambda: np.zeros(0, int))
 
     @classmethod
     def of(
@@ -99,7 +103,9 @@ class Layout(Record, tag="layout"):
         logs = np.array([group.log_prior for group in groups]) + STEPS_PRIOR * is_steps
         logs -= np.log(X.squares.mean(axis=0) @ np.exp(logs).repeat(widths) or 1)
         n_lines = sum(group.width == 1 for group in linear)
-        return cls(depth, activation, n_columns, columns, widths, is_steps, logs, n_lines)
+        times = np.flatnonzero([isinstance(group, Time) for group in steps])
+        shape = columns, widths, is_steps, logs, n_lines, times, columns[len(linear) + times]
+        return cls(depth, activation, n_columns, *shape)
 
     @cached_property
     def group_of(self) -> Array:

@@ -19,9 +19,10 @@ from .features import Features, Layout
 from .inner_product import InnerProduct
 from .network import Network
 from .term import OWN_PRIOR, SHARED_PRIOR, Pullback, Term
+from .trend import Trend
 
 #: The network comes first, since its inner product says which rows are near.
-TERMS: list[type[Term]] = [Network, Additive]
+TERMS: list[type[Term]] = [Network, Additive, Trend]
 
 #: The logarithm of the noise at the start, beside the network's variance of 1.
 START_NOISE = -3.5
@@ -83,6 +84,12 @@ class TableKernel(Record, tag="kernel"):
         """Return the kernel with this noise, on which its prior is centred too."""
         log_noise = float(np.log(noise)) - START_NOISE
         return replace(self, log_noise=log_noise, expected_log_noise=log_noise)
+
+    def without(self, columns: Array) -> TableKernel:
+        """Return the kernel that ignores some columns."""
+        relevance = self.terms[0].relevance.copy()
+        relevance[columns] = -np.inf
+        return replace(self, terms=[replace(term, relevance=relevance) for term in self.terms])
 
     def for_many_rows(self) -> TableKernel:
         """Return the same kernel, with the hyperparameters that only many rows can set."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -108,6 +109,12 @@ class Posterior(Record, ABC):
                     found = nearest_distances(gram, ours[rows], theirs)
                     nearest[rows] = np.minimum(nearest[rows], found)
         return means, nearest
+
+    @cached_property
+    def undated(self) -> Posterior | None:
+        """With dates, the one whose distances say how new a row is: every later date is far."""
+        dates = self.kernel.layout.time_columns
+        return replace(self, kernel=self.kernel.without(dates)) if len(dates) else None
 
     def mean(self, X: Features) -> Array:
         """Return a column for each output."""

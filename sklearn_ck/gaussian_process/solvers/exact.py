@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,17 +54,19 @@ class ExactPosterior(Posterior, tag="exact posterior"):
         yield Expansion(members, np.ones(len(X)), self.rows.features, self.coef, numbers)
 
     def variance(self, X: Features) -> Array:
-        factor, parts = self._factor(), slices(len(X), 8 * PREDICTION_ENTRIES // len(self.coef))
-        explained = [np.square(self._whitened(factor, X[part])).sum(axis=0) for part in parts]
+        parts = slices(len(X), 8 * PREDICTION_ENTRIES // len(self.coef))
+        explained = [np.square(self._whitened(X[part])).sum(axis=0) for part in parts]
         return np.maximum(self.kernel.diag(X) - np.concatenate(explained), 0)
 
     def covariance(self, X: Features) -> Array:
-        t = self._whitened(self._factor(), X)
+        t = self._whitened(X)
         return self.kernel.gram(X) - t.T @ t
 
+    @cached_property
     def _factor(self) -> Array:
+        """It is kept from the first call on. The plan had room for two such matrices."""
         return NoisyGram(self.kernel.gram(self.rows.features)).factor(self.noise)
 
-    def _whitened(self, factor: Array, X: Features) -> Array:
-        cross = self.kernel.gram(X, self.rows.features).T
+    def _whitened(self, X: Features) -> Array:
+        factor, cross = self._factor, self.kernel.gram(X, self.rows.features).T
         return solve_triangular(factor, cross, lower=True, overwrite_b=True, check_finite=False)

@@ -26,7 +26,7 @@ from ..plan import Plan
 from .base import HeldOutRows, SetsOf, Solver
 from .blocks import Partition
 from .landmarks import Landmarks, blas, inverse_factor, product
-from .local_posterior import LocalPosterior
+from .local_posterior import LocalPosterior, blocks_to_keep
 from .noisy_gram import NoisyGram
 
 #: A job has so many blocks, since it returns a landmark-by-landmark sum.
@@ -62,6 +62,7 @@ class LocalSolver(Solver):
         self._workers = self.enter_context(Workers(plan.options.n_jobs, self._landmarks))
         sizes = np.array([len(rows) for rows in self._members])
         room = self._workers.serial * Share.KEPT_BLOCKS * plan.n_numbers * 8 / dtype().itemsize
+        self._n_kept = blocks_to_keep(plan.options.budget, sizes.max(), plan.block_rows)
         keeps = np.cumsum(sizes * (sizes + plan.block_rows)) <= room
         self._blocks = [Block(X[rows], k) for rows, k in zip(self._members, keeps, strict=True)]
 
@@ -97,6 +98,7 @@ class LocalSolver(Solver):
             self._landmarks.X,
             np.array(self._landmark_coef),
             self._mixer,
+            self._n_kept,
         )
 
     def _run(

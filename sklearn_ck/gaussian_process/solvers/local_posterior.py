@@ -7,12 +7,14 @@ the block. A row between blocks takes the mean of their means, of their g, and o
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from ..._base.budget import Share
 from ..._base.memory import slices
 from ..._base.types import Array
 from ..kernel.features import Features
@@ -35,6 +37,8 @@ class LocalPosterior(Posterior, tag="local posterior"):
     landmark_coef: Array
     #: The inverse of the Cholesky factor of M.
     mixer: Array
+    #: So many blocks keep their factors between calls.
+    n_kept: int
 
     def expansions(self, X: Features) -> Iterator[Expansion]:
         for b, members, shares in self.atlas.members(X):
@@ -54,6 +58,19 @@ class LocalPosterior(Posterior, tag="local posterior"):
             shared[:, members] += shares * g
         return result + shared.T @ shared
 
+    @cached_property
+    def _factors(self) -> tuple[Landmarks, Callable[[int], tuple[Array, Array]]]:
+        """The landmarks, and what gives a block's Vᵀ and L. It holds no cycle back to `self`."""
+        landmarks = Landmarks.of(self.kernel, self.landmarks)
+        X, blocks, noise = self.rows.features, self.blocks, self.noise
+
+        @lru_cache(self.n_kept)
+        def factored(b: int) -> tuple[Array, Array]:
+            features, rest = landmarks.block(X[blocks[b]])
+            return features, rest.factor(noise[blocks[b]])
+
+        return landmarks, factored
+
     def _variance(self, X: Features) -> Array:
         result, shared = np.zeros(len(X)), np.zeros((len(self.landmarks), len(X)))
         for members, shares, v, t, g in self._halves(X):
@@ -64,15 +81,20 @@ class LocalPosterior(Posterior, tag="local posterior"):
 
     def _halves(self, X: Features) -> Iterator[tuple[Array, Array, Array, Array, Array]]:
         """Yield the indices and shares of a block's new rows, and their v, t and M^(−1/2)·g."""
-        landmarks = Landmarks.of(self.kernel, self.landmarks)
+        landmarks, factored = self._factors
         for b, members, shares in self.atlas.members(X):
             block = self.rows.features[self.blocks[b]]
-            features, rest = landmarks.block(block)
-            factor, v = rest.factor(self.noise[self.blocks[b]]), landmarks.features(X[members])
+            (features, factor), v = factored(b), landmarks.features(X[members])
             cross = self.kernel.gram(X[members], block).T - features.T @ v
             t = solve_triangular(factor, cross, lower=True, check_finite=False)
             back = solve_triangular(factor, t, trans="T", lower=True, check_finite=False)
             yield members, shares, v, t, self.mixer @ (v - features @ back)
+
+
+def blocks_to_keep(budget: float, largest: int, n_landmarks: int) -> int:
+    """Return how many blocks' factors fit in a process's share, beside the landmarks' own."""
+    numbers = Share.KEPT_FACTORS * budget / 8 - n_landmarks**2
+    return max(int(numbers / (largest * (largest + n_landmarks))), 0)
 
 
 def _squares(columns: Array) -> Array:

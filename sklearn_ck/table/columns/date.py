@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._base.types import Array
 from ..groups import Group
-from ..quantity import quantity_groups
+from ..quantity import quantity_groups, time_groups
 from ..reading import Cells
 from .base import Column
 
@@ -35,7 +35,7 @@ class Date(Column, tag="date"):
 
     def groups(self, values: Array) -> list[Group]:
         """A part of the calendar counts if the dates span more than its period."""
-        groups, span = quantity_groups(values[:, 0]), np.ptp(values[~np.isnan(values[:, 0]), 0])
+        groups, span = time_groups(values[:, 0]), np.ptp(values[~np.isnan(values[:, 0]), 0])
         for source, (part, days) in enumerate(CALENDAR.items(), start=1):
             if span > days * DAY:
                 groups += quantity_groups(values[:, source], source, f" {part}")
