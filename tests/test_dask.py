@@ -12,6 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 from distributed.comm import tcp
 from joblib import parallel_config
+from joblib.parallel import get_active_backend
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import RBF
@@ -19,6 +20,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from sklearn_ck import ConjugateKernel, ConjugateRidge, Skeleton, SkeletonNetClassifier, compare
+from sklearn_ck._base.cluster import Cluster
 
 from .helpers import task
 
@@ -123,6 +125,19 @@ def test_the_backends_options_are_kept(client, solver):
     model = ridge(alpha=1, solver=solver, memory_budget=8, n_jobs=-1)
     on_dask(lambda: model.fit(X, Y), workers=[chosen])
     assert counts()[chosen] > before[chosen] and counts()[other] == before[other]
+
+
+def test_workers_may_be_chosen_by_address_name_or_host(client):
+    names = client.run(lambda dask_worker: dask_worker.name)
+    address = min(names)
+
+    def allowed(workers):
+        with parallel_config(backend="dask", workers=workers):
+            return Cluster(get_active_backend()[0])._allowed_workers()
+
+    assert allowed([address]) == allowed([names[address], "gone"]) == {address}
+    assert allowed("127.0.0.1") == allowed(["gone", "127.0.0.1"]) == set(names)
+    assert not allowed(["gone"])
 
 
 def test_an_estimator_in_a_search_fans_out_only_if_asked(client):

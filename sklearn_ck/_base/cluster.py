@@ -103,10 +103,24 @@ class Cluster:
 
     def _has_worker(self) -> bool:
         """Return whether some worker may take our tasks."""
-        options = {} if self._options.get("allow_other_workers") else self._options
+        allowed = self._allowed_workers()
         if "resources" in self._options:  # Who has them is not told, but a fit one would be busy.
-            return any(self._client.processing(options.get("workers")).values())
-        return bool(self._client.nthreads(options.get("workers")))
+            return any(map(self._client.processing().get, allowed))
+        return bool(allowed)
+
+    def _allowed_workers(self) -> set[str]:
+        """Return the addresses of the live workers that were chosen: by address, name or host."""
+        from distributed.comm import get_address_host
+
+        live, chosen = set(self._client.nthreads()), self._options.get("workers")
+        if chosen is None or self._options.get("allow_other_workers"):
+            return live
+        allowed: set[str] = set()
+        for entry in [chosen] if isinstance(chosen, str | int) else chosen:
+            on_host = {address for address in live if get_address_host(address) == entry}
+            with suppress(TypeError, ValueError):  # The name or host of no live worker.
+                allowed.update(on_host or self._client.nthreads([entry]))
+        return allowed
 
 
 def _give(shared: T) -> T:
