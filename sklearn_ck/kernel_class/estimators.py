@@ -19,7 +19,7 @@ from .._base.targets import Code, LabelCode, TargetCode, check_labels, check_tar
 from .._base.types import Array, Matrix, MatrixLike, Seed
 from .._base.warn import warn
 from ..kernel.expansion import KernelExpansion, check_kernel, full_gram
-from ..kernel.operator import operator_of
+from ..kernel.precomputed import operator_and_rows
 from ..losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, SquaredError, make_loss
 from .ball import Ball, Solution
 from .online import projected_sgd
@@ -55,7 +55,8 @@ class _KernelClass(KernelExpansion):
         targets = code.encode(y[rows])
         if np.abs(targets).max() > 1e100:
             raise ValueError("The loss overflows on targets this large: pass normalize_y=True.")
-        gram = full_gram(operator_of(kernel), X[rows], SPECTRUM_COPIES if exact else 1)
+        operator, samples = operator_and_rows(kernel, X)
+        gram = full_gram(operator, samples[rows], SPECTRUM_COPIES if exact else 1)
         problem = gram, weights[rows], targets
         if exact:
             quick = solve_by_factors(*problem, bound) if isinstance(loss, SquaredError) else None
@@ -65,7 +66,7 @@ class _KernelClass(KernelExpansion):
         self._keep_solution(kernel, X, rows, code, solution)
 
     def _keep_solution(
-        self, kernel: Kernel, X: Matrix, rows: Array, code: Code, solution: Solution
+        self, kernel: Kernel | str, X: Matrix, rows: Array, code: Code, solution: Solution
     ) -> None:
         if self.solver == "exact" and solution.gap > self.tol:
             warn(
@@ -87,8 +88,10 @@ class KernelClassClassifier(ProbabilityClassifier, _KernelClass):
 
     Parameters
     ----------
-    kernel : Kernel, optional
+    kernel : Kernel or "precomputed", optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
+        With "precomputed", `X` is the square Gram matrix at `fit`, and later has a row for each new
+        sample and a column for each training sample. `X_fit_` then has no columns.
     norm_bound : float, default=100.0
         The largest RKHS norm allowed, M in the paper. A larger one fits the samples more closely.
     loss : {"log_loss", "hinge", "squared_error", "absolute_error"}, default="log_loss"
@@ -124,7 +127,7 @@ class KernelClassClassifier(ProbabilityClassifier, _KernelClass):
         The training samples of positive weight.
     support_ : ndarray of shape (n_support,)
         Their indices in the training data.
-    kernel_ : Kernel
+    kernel_ : Kernel or str
         A clone of `kernel`.
     n_iter_ : int
         The solver's iterations or steps.
@@ -146,7 +149,7 @@ class KernelClassClassifier(ProbabilityClassifier, _KernelClass):
 
     def __init__(
         self,
-        kernel: Kernel | None = None,
+        kernel: Kernel | str | None = None,
         norm_bound: float = 100.0,
         *,
         loss: str = "log_loss",
@@ -202,8 +205,10 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
 
     Parameters
     ----------
-    kernel : Kernel, optional
+    kernel : Kernel or "precomputed", optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
+        With "precomputed", `X` is the square Gram matrix at `fit`, and later has a row for each new
+        sample and a column for each training sample. `X_fit_` then has no columns.
     norm_bound : float, default=30.0
         The largest RKHS norm allowed, M in the paper. A larger one fits the samples more closely.
     loss : {"squared_error", "absolute_error"}, default="squared_error"
@@ -237,7 +242,7 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
         The training samples of positive weight.
     support_ : ndarray of shape (n_support,)
         Their indices in the training data.
-    kernel_ : Kernel
+    kernel_ : Kernel or str
         A clone of `kernel`.
     n_iter_ : int
         The solver's iterations or steps.
@@ -259,7 +264,7 @@ class KernelClassRegressor(ScoreRegressor, _KernelClass):
 
     def __init__(
         self,
-        kernel: Kernel | None = None,
+        kernel: Kernel | str | None = None,
         norm_bound: float = 30.0,
         *,
         loss: str = "squared_error",

@@ -16,7 +16,7 @@ from .._base.targets import LabelCode, check_labels
 from .._base.types import Array, MatrixLike
 from .._base.warn import warn
 from ..kernel.expansion import KernelExpansion, check_kernel, full_gram
-from ..kernel.operator import operator_of
+from ..kernel.precomputed import operator_and_rows
 from .online import kernel_norm, perceptron
 
 
@@ -30,8 +30,10 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
 
     Parameters
     ----------
-    kernel : Kernel, optional
+    kernel : Kernel or "precomputed", optional
         Any scikit-learn kernel object. None is ``ConjugateKernel()``.
+        With "precomputed", `X` is the square Gram matrix at `fit`, and later has a row for each new
+        sample and a column for each training sample. `X_fit_` then has no columns.
     margin : float, default=1.0
         The lead a that a sample's own class must exceed. It is at least zero.
     max_iter : int, default=1000
@@ -51,7 +53,7 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
         The training samples that h uses: h(x) is ``kernel_(x, X_fit_) @ dual_coef_``.
     support_ : ndarray of shape (n_support,)
         Their indices in the training data.
-    kernel_ : Kernel
+    kernel_ : Kernel or str
         A clone of `kernel`.
     classes_ : ndarray of shape (n_classes,)
         The labels.
@@ -69,7 +71,7 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
     """
 
     def __init__(
-        self, kernel: Kernel | None = None, *, margin: float = 1.0, max_iter: int = 1000
+        self, kernel: Kernel | str | None = None, *, margin: float = 1.0, max_iter: int = 1000
     ) -> None:
         self.kernel = kernel
         self.margin = margin
@@ -98,7 +100,7 @@ class KernelPerceptron(ScoreClassifier, KernelExpansion):
             labels = check_labels(y, X.shape[0], multilabel=False)
             code = LabelCode.of(labels)
             code.require_room(len(labels))
-            gram = full_gram(operator_of(kernel), X, 1)
+            gram = full_gram(*operator_and_rows(kernel, X), 1)
             coef, self.n_updates_, self.n_iter_, done = perceptron(
                 gram, code.indices(labels), len(code.classes), margin, max_iter
             )

@@ -24,6 +24,7 @@ from .._base.types import Array
 from .._base.warn import warn
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel, resolve
 from ..kernel.operator import Operator, operator_of
+from ..kernel.precomputed import is_precomputed
 from ..losses import Loss
 from ..tuning.calibration import Calibration
 from ..tuning.columns import describe, looks_scaled, typical_norm
@@ -49,7 +50,7 @@ _LEAST_TO_LEARN = 30
 class Request:
     """The estimators' arguments that say what to choose."""
 
-    kernel: Kernel | None
+    kernel: Kernel | str | None
     #: None is "auto", for both.
     alphas: Array | None
     learn_scales: bool | None
@@ -101,7 +102,9 @@ class Choices:
             self.calibration = first = held_out.calibration(loss, alphas)
             if self._request.groups is None:
                 gram = gram_of(sample.rows, None)
-                self.for_new_subjects = ForNewSubjects.of(sample, gram, alphas.mean(), loss, first)
+                self.for_new_subjects = ForNewSubjects.of(
+                    sample, gram, alphas.mean(), loss, first, is_precomputed(self.kernel)
+                )
         return alphas
 
     def importances(self, predict: Callable[[Array], Array]) -> Array | None:
@@ -116,7 +119,8 @@ class Choices:
         problem, options = self._problem, self._options
         size = min(N_FOLDS * scales.MAX_ROWS, math.isqrt(options.numbers(Share.SAMPLE_GRAM)))
         seed = options.rng.randint(2**31 - 1)
-        return draw(problem.X, self._merged, size, seed, self._request.groups)
+        gram = problem.operator.gram if is_precomputed(self._request.kernel) else None
+        return draw(problem.X, self._merged, size, seed, self._request.groups, gram)
 
     @cached_property
     def _dense_sample(self) -> Sample:

@@ -15,7 +15,6 @@ from .._base.state import all_or_nothing
 from .._base.targets import LabelCode, check_labels
 from .._base.types import Array, MatrixLike, Seed
 from .._stored.plain import StoresRecords
-from ..kernel.operator import operator_of
 from ..losses import make_loss
 from .estimator import RidgeEstimator
 
@@ -32,9 +31,11 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, StoresRecords, RidgeEstima
 
     Parameters
     ----------
-    kernel : Kernel, optional
+    kernel : Kernel or "precomputed", optional
         Any scikit-learn kernel object. None is a `ConjugateKernel` with a learned length scale for
         each feature. If none are learned, its one scale is the samples' root mean square norm.
+        With "precomputed", `X` is the square Gram matrix at `fit`, and later has a row for each new
+        sample and a column for each training sample. `X_fit_` then has no columns.
     alpha : float, array-like of shape (n_outputs,) or "auto", default="auto"
         The penalty, as in `KernelRidge`. "auto" minimises the leave-one-out squared error, on at
         most 1,500 distinct samples. Two classes have one output, and more have one each.
@@ -76,7 +77,7 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, StoresRecords, RidgeEstima
     feature_importances_ : ndarray of shape (n_features,)
         How far the prediction moves, in mean square, when a feature is taken from another sample;
         as shares that sum to 1. It exists only if length scales were learned.
-    kernel_ : Kernel
+    kernel_ : Kernel or str
         The kernel that was used. Learned scales are ``kernel_.length_scale``.
     alpha_ : float or ndarray of shape (n_outputs,)
         The α that was used, including any jitter that a singular system needed.
@@ -117,7 +118,7 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, StoresRecords, RidgeEstima
 
     def __init__(
         self,
-        kernel: Kernel | None = None,
+        kernel: Kernel | str | None = None,
         alpha: ArrayLike | str = "auto",
         *,
         solver: str = "auto",
@@ -188,9 +189,9 @@ class ConjugateRidgeClassifier(ProbabilityClassifier, StoresRecords, RidgeEstima
         scores = super()._scores(X)
         if self._for_new_subjects is None:
             return scores
-        rows, operator = self._checked(X), operator_of(self.kernel_)
+        rows = self._checked(X)
         logits = (scores - self._shifts) * self._sharpness
-        logits = self._for_new_subjects.blended(logits, rows, operator, self._code.multiclass)
+        logits = self._for_new_subjects.blended(logits, rows, self.kernel_, self._code.multiclass)
         return (logits / self._sharpness + self._shifts).astype(scores.dtype)
 
     def _logits(self, X: MatrixLike) -> Array:

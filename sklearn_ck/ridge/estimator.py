@@ -23,6 +23,7 @@ from .._base.parallel import check_n_jobs
 from .._base.targets import Code
 from .._base.types import Array, Matrix, MatrixLike, Seed
 from ..kernel.expansion import KernelExpansion, check_kernel
+from ..kernel.precomputed import is_precomputed
 from ..losses import Loss
 from .choices import Request
 from .fitting import Ridge, fit_ridge
@@ -54,7 +55,7 @@ class RidgeEstimator(KernelExpansion):
         if self._importances is None:
             raise AttributeError(
                 "feature_importances_ exists only where length scales were learned: pass "
-                "learn_scales=True."
+                "learn_scales=True, and a kernel that is not precomputed."
             )
         return self._importances
 
@@ -72,6 +73,8 @@ class RidgeEstimator(KernelExpansion):
         kernel = None if self.kernel is None else check_kernel(self.kernel)
         alphas = _check_alpha(self.alpha, code.n_outputs)
         learns = _check_learn_scales(self.learn_scales)
+        if learns and is_precomputed(kernel):
+            raise invalid("learn_scales", True, "False: kernel='precomputed' has no features")
         request = Request(kernel, alphas, learns, per_target, loss, check_groups(groups, weights))
         ridge = fit_ridge(X, code.encode(y), weights, request, self._options())
         fit = ridge.fit

@@ -11,6 +11,7 @@ from .._base.targets import TargetCode
 from .._base.types import Array, Matrix
 from ..kernel.expansion import check_kernel
 from ..kernel.operator import operator_of
+from ..kernel.precomputed import is_precomputed, operator_and_rows
 from .choices import Choices, Request
 from .solvers.problem import Fit, Options, Problem
 from .solvers.selection import SOLVERS, affordable, choose_solver
@@ -20,7 +21,7 @@ from .temperatures import ForNewSubjects
 class Ridge(NamedTuple):
     """h = Σ fit.coefᵢ·kernel(X[fit.supportᵢ], ·) + intercept, and what was found on the way."""
 
-    kernel: Kernel
+    kernel: Kernel | str
     solver: str
     fit: Fit
     intercept: Array
@@ -36,9 +37,8 @@ def fit_ridge(
 ) -> Ridge:
     """Fit checked rows. Real outputs are standardised, so that no choice depends on their units."""
     code, rows = TargetCode.of(targets, weights), np.flatnonzero(weights)
-    standardised = Problem(
-        operator_of(check_kernel(request.kernel)), X, code.encode(targets), weights
-    )
+    operator, X = operator_and_rows(check_kernel(request.kernel), X)
+    standardised = Problem(operator, X, code.encode(targets), weights)
     # Classes share their units, and their log loss reads them as they are coded.
     judged = standardised if request.log_loss is None else replace(standardised, targets=targets)
     if len(rows) < len(weights):
@@ -48,7 +48,8 @@ def fit_ridge(
     options = affordable(options, standardised)
     solver = choose_solver(standardised, options)
     choices = Choices(judged, request, options)
-    problem = replace(standardised, operator=operator_of(choices.kernel))
+    operator = operator if is_precomputed(choices.kernel) else operator_of(choices.kernel)
+    problem = replace(standardised, operator=operator)
     fit = SOLVERS[solver](problem, choices.alphas, options)
     amplitude = code.scale * np.sqrt(np.maximum(fit.energy, 0) / choices.n_draws)
     # Classes share their units, so their moves add up as they are coded.

@@ -16,6 +16,7 @@ from .._base.targets import TargetCode, check_targets
 from .._base.types import Array, MatrixLike, Seed
 from .._stored.formats import State
 from ..kernel.operator import operator_of
+from ..kernel.precomputed import is_precomputed
 from .estimator import RidgeEstimator
 from .posterior import posterior_factor, posterior_variance
 
@@ -27,9 +28,11 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
 
     Parameters
     ----------
-    kernel : Kernel, optional
+    kernel : Kernel or "precomputed", optional
         Any scikit-learn kernel object. None is a `ConjugateKernel` with a learned length scale for
         each feature. If none are learned, its one scale is the samples' root mean square norm.
+        With "precomputed", `X` is the square Gram matrix at `fit`, and later has a row for each new
+        sample and a column for each training sample. `X_fit_` then has no columns.
     alpha : float, array-like of shape (n_outputs,) or "auto", default="auto"
         The penalty α, as in `KernelRidge`. "auto" minimises the leave-one-out squared error of the
         standardised outputs, on at most 1,500 distinct samples.
@@ -67,7 +70,7 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
     feature_importances_ : ndarray of shape (n_features,)
         How far the prediction moves, in mean square, when a feature is taken from another sample;
         as shares that sum to 1. It exists only if length scales were learned.
-    kernel_ : Kernel
+    kernel_ : Kernel or str
         The kernel that was used. Learned scales are ``kernel_.length_scale``.
     alpha_ : float or ndarray of shape (n_outputs,)
         The α that was used, including any jitter that a singular system needed.
@@ -110,7 +113,7 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
 
     def __init__(
         self,
-        kernel: Kernel | None = None,
+        kernel: Kernel | str | None = None,
         alpha: ArrayLike | str = "auto",
         *,
         solver: str = "auto",
@@ -189,7 +192,8 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
         return_std : bool, default=False
             Whether to return the posterior standard deviation of the function, under a Gaussian
             process with covariance s²·κ, noise s²·α, and s of maximum likelihood. It needs the
-            exact solver, and keeps a factor of the Gram matrix from its first call on.
+            exact solver and a kernel that is not precomputed, and keeps a factor of the Gram matrix
+            from its first call on.
 
         Returns
         -------
@@ -202,6 +206,11 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
         mean = super().predict(X)
         if not return_std:
             return mean
+        if is_precomputed(self.kernel_):
+            raise ValueError(
+                "return_std=True needs each new sample's kernel with itself, which "
+                "kernel='precomputed' does not give: pass a kernel object and the samples."
+            )
         if self.solver_ != "exact":
             raise ValueError(
                 f"return_std=True needs the Gram matrix, which solver={self.solver_!r} never "

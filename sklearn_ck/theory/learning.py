@@ -26,7 +26,7 @@ from .spectra import spectrum
 
 
 def learning_curve(
-    kernel: Kernel, X: MatrixLike, y: ArrayLike, sizes: ArrayLike, *, alpha: float
+    kernel: Kernel | str, X: MatrixLike, y: ArrayLike, sizes: ArrayLike, *, alpha: float
 ) -> Array:
     """Predict the test error of kernel ridge regression at each size of its training set.
 
@@ -36,8 +36,9 @@ def learning_curve(
 
     Parameters
     ----------
-    kernel : Kernel
-        Any scikit-learn kernel object, such as ``network.conjugate_kernel()``.
+    kernel : Kernel or "precomputed"
+        Any scikit-learn kernel object, such as ``network.conjugate_kernel()``. With "precomputed",
+        `X` is the square Gram matrix, such as ``network.empirical_kernel(samples)``.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         The samples. The time is cubic in their number.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)

@@ -17,7 +17,7 @@ from .._base.memory import require_memory
 from .._base.targets import check_labels, check_targets, label_array
 from .._base.types import Array, MatrixLike
 from ..kernel.expansion import check_kernel
-from ..kernel.operator import operator_of
+from ..kernel.precomputed import operator_and_rows
 from .axes import CONTRAST_COLOUR, KERNEL_COLOUR, one_axes
 
 
@@ -66,7 +66,7 @@ class Spectrum:
         return ax
 
 
-def spectrum(kernel: Kernel, X: MatrixLike, y: ArrayLike | None = None) -> Spectrum:
+def spectrum(kernel: Kernel | str, X: MatrixLike, y: ArrayLike | None = None) -> Spectrum:
     """Return a kernel's eigenvalues on `X`, and how much of `y` lies along each eigenvector.
 
     A kernel method learns the directions with large eigenvalues first. So a kernel suits a target
@@ -74,8 +74,9 @@ def spectrum(kernel: Kernel, X: MatrixLike, y: ArrayLike | None = None) -> Spect
 
     Parameters
     ----------
-    kernel : Kernel
-        Any scikit-learn kernel object, such as ``network.conjugate_kernel()``.
+    kernel : Kernel or "precomputed"
+        Any scikit-learn kernel object, such as ``network.conjugate_kernel()``. With "precomputed",
+        `X` is the square Gram matrix, such as ``network.empirical_kernel(samples)``.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         The samples. The time is cubic in their number.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs), optional
@@ -99,7 +100,7 @@ def spectrum(kernel: Kernel, X: MatrixLike, y: ArrayLike | None = None) -> Spect
     >>> print(found.power[:3].sum().round(1))
     0.9
     """
-    operator, rows = operator_of(check_kernel(kernel)), check_rows(X)
+    operator, rows = operator_and_rows(check_kernel(kernel), check_rows(X))
     m = rows.shape[0]
     targets = None if y is None else _columns(y, m)
     require_memory(

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._base.checks import check_bool, check_real, invalid
-from .._base.inputs import check_rows, check_same_columns
+from .._base.inputs import check_rows, check_same_columns, dense
 from .._base.memory import require_gram_result, slices
 from .._base.spectrum import SPECTRUM_COPIES, Spectrum
 from .._base.targets import check_targets
@@ -23,6 +23,7 @@ from .._base.values import as_numbers
 from ..kernel.expansion import check_kernel, full_gram
 from ..kernel.kernels import ConjugateKernel, SkeletonKernel
 from ..kernel.operator import Operator, operator_of
+from ..kernel.precomputed import is_precomputed, operator_and_rows
 
 #: Test rows are taken in blocks of this many numbers.
 _BLOCK = 2**22
@@ -46,7 +47,7 @@ class Dynamics:
 
 
 def dynamics(
-    kernel: Kernel,
+    kernel: Kernel | str,
     X: MatrixLike,
     y: ArrayLike,
     X_test: MatrixLike,
@@ -63,8 +64,9 @@ def dynamics(
 
     Parameters
     ----------
-    kernel : Kernel
-        K: any scikit-learn kernel object.
+    kernel : Kernel or "precomputed"
+        K: any scikit-learn kernel object. With "precomputed", `X` is the square Gram matrix, and
+        `X_test` has a row for each test sample and a column for each training sample.
     X : {array-like, sparse matrix} of shape (n, n_features)
         The training samples.
     y : array-like of shape (n,) or (n, n_outputs)
@@ -93,13 +95,14 @@ def dynamics(
     >>> run.mean[:, 0].round(2)
     array([0.  , 0.67, 1.  ])
     """
-    operator, times = operator_of(check_kernel(kernel)), _check_steps(steps)
+    kernel, times = check_kernel(kernel), _check_steps(steps)
     prior = _prior(kernel) if check_bool("random_start", random_start) else None
     rate = check_real("learning_rate", learning_rate)
     rows, new = check_rows(X), check_rows(X_test, "X_test")
     if new.shape[1] != rows.shape[1]:
         raise ValueError(f"X_test has {new.shape[1]} features: pass {rows.shape[1]}, as X has.")
     check_same_columns(X, X_test)
+    operator, rows = operator_and_rows(kernel, rows)
     (n, m), targets = (rows.shape[0], new.shape[0]), check_targets(y, rows.shape[0])
     require_gram_result(2 * len(times), m * targets[0].size, "Pass fewer steps or test rows.")
     spectrum = Spectrum.of(full_gram(operator, rows, SPECTRUM_COPIES))
@@ -110,7 +113,8 @@ def dynamics(
     mean, variance = np.empty((len(times), m, along.shape[1])), np.zeros((len(times), m, 1))
     among = None if prior is None else spectrum.project(prior.gram(rows) @ spectrum.vectors)
     for part in slices(m, _BLOCK // n):
-        cross = spectrum.project(operator.gram(rows, new[part]))
+        block = dense(new[part]).T if is_precomputed(kernel) else operator.gram(rows, new[part])
+        cross = spectrum.project(block)
         mean[:, part] = [cross.T @ (f * along) for f in filters]
         if prior is not None:
             between, own = spectrum.project(prior.gram(rows, new[part])), prior.diag(new[part])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -10,10 +11,11 @@ import numpy as np
 from .._base.inputs import dense, numbers_per_row, row_keys
 from .._base.memory import slices
 from .._base.types import Array, Matrix
+from .columns import squared_distances
 from .folds import N_FOLDS, folds_of, sample_of_groups, shuffle
 from .held_out import Sets, groups_as_sets
 from .observations import Merged, merge_copies, number_rows
-from .twins import chance_of_repeats, twin_leaders
+from .twins import chance_by_distances, chance_of_repeats, kernel_distances, twin_leaders
 
 #: A decomposition resolves weights up to this many times the tempered ones.
 RESOLVED_WEIGHT = 1e4
@@ -85,14 +87,26 @@ def observe(
     return merge_copies(rows, targets, weights, labelled)
 
 
-def draw(X: Matrix, merged: Merged, size: int, seed: int, groups: Array | None = None) -> Sample:
-    """Return a sample of at most `size`. Without `groups`, near copies are merged too."""
+def draw(
+    X: Matrix,
+    merged: Merged,
+    size: int,
+    seed: int,
+    groups: Array | None = None,
+    gram: Callable[[Matrix], Array] | None = None,
+) -> Sample:
+    """Return a sample of at most `size`. Without `groups`, near copies are merged too.
+
+    If the rows have no features to measure them by, `gram` gives the Gram matrix of some.
+    """
     seen, first = merged.observations, merged.first
     chosen = _shuffled(X, merged, np.arange(len(seen)), seed)
     factors, leaders = np.ones(1), np.arange(min(size, len(seen)))
     if groups is None:
         chosen = chosen[:size]
-        leaders = twin_leaders(X[first[chosen]], seen.targets[chosen], bool(seen.classes.any()))
+        part = X[first[chosen]]
+        squares = kernel_distances(gram(part)) if gram else squared_distances(part)
+        leaders = twin_leaders(squares, seen.targets[chosen], bool(seen.classes.any()))
     else:
         taken, factors = sample_of_groups(groups[first[chosen]], size)
         chosen = chosen[taken]
@@ -105,7 +119,17 @@ def draw(X: Matrix, merged: Merged, size: int, seed: int, groups: Array | None =
     rows, classes, draws = first[chosen], seen.classes[chosen], seen.draws[chosen]
     if groups is None:
         numbers, folds = np.arange(len(rows)), folds_of(classes)
-        draws = np.maximum(draws, _draws_by_chance(X[rows], seen.targets[chosen], totals[chosen]))
+        if totals[chosen].max() > 1:
+            part = X[rows]
+            chance = (
+                chance_by_distances(kernel_distances(gram(part)))
+                if gram
+                else chance_of_repeats(part)
+            )
+            draws = np.maximum(
+                draws, _draws_by_chance(chance, seen.targets[chosen], totals[chosen])
+            )
+        draws = np.maximum(draws, 1)
     else:
         numbers = np.unique(groups[rows], return_inverse=True)[1]
         folds, draws = numbers % N_FOLDS, np.minimum(draws, 1)
@@ -115,9 +139,8 @@ def draw(X: Matrix, merged: Merged, size: int, seed: int, groups: Array | None =
     )
 
 
-def _draws_by_chance(X: Matrix, targets: Array, totals: Array) -> Array:
+def _draws_by_chance(chance: Array | float, targets: Array, totals: Array) -> Array:
     """A repeat by chance needs the same target too, which is unlikely among many values."""
-    chance = chance_of_repeats(X) if totals.max() > 1 else 0
     return 1 + chance * min(2 / len(np.unique(targets[:, 0])), 1) * np.clip(totals - 1, 0, 1)
 
 

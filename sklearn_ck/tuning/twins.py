@@ -24,13 +24,30 @@ _LEVELS = 20
 #: On a grid of levels with this share of its cells taken, chance explains any repeat.
 _FULL = 0.25
 
+#: Two distances on a grid are equal if they differ by less than this share, which is rounding.
+_SAME_STEP = 1e-5
 
-def twin_leaders(X: Matrix, targets: Array, labelled: bool) -> Array:
-    """Return for each observation the first of its twins, which may be itself."""
-    squares, kinds = squared_distances(X), row_keys(targets)
+
+def kernel_distances(gram: Array) -> Array:
+    """Return the squared distances under a kernel, in the units of `squared_distances`.
+
+    There each column has a variance of 1. Here the columns' effective number is (Σλ)²/Σλ², for the
+    eigenvalues λ of the centred Gram matrix.
+    """
+    centred = gram - gram.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    centred /= np.abs(centred).max() or 1
+    own = centred.diagonal()
+    squares = np.maximum(own[:, None] + own - 2 * centred, 0)
+    return squares * (len(gram) * own.sum() / (np.vdot(centred, centred) or 1))
+
+
+def twin_leaders(squares: Array, targets: Array, labelled: bool) -> Array:
+    """Return each observation's first twin, or itself, given the rows' squared distances."""
+    kinds = row_keys(targets)
     classes = row_keys(targets * labelled)
     if not labelled:
-        squares += squared_distances(targets)
+        squares = squares + squared_distances(targets)
     leaders = np.arange(len(targets))
     while True:  # Twins may have twins of their own.
         kept, groups = np.unique(leaders, return_inverse=True)
@@ -80,3 +97,15 @@ def chance_of_repeats(X: Matrix) -> Array:
         if fill.max() < np.finfo(np.float64).eps:
             break
     return np.minimum(fill, 1)
+
+
+def chance_by_distances(squares: Array) -> float:
+    """Return the same without columns: the share of the rows with a neighbour one step away.
+
+    A step is the least distance of all. On a full grid every row has such a neighbour, and among
+    scattered rows only one pair has. Very few rows are a set of levels, however far apart.
+    """
+    if len(squares) <= _LEVELS:
+        return 1.0
+    nearest = np.where(squares > _SAME_STEP**2 * squares.max(), squares, np.inf).min(axis=1)
+    return float(np.mean(nearest <= (1 + _SAME_STEP) * nearest.min()))
