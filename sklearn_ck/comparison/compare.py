@@ -12,7 +12,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 from tqdm.auto import tqdm
 
-from .._base.checks import check_verbose, invalid, is_auto, is_sequence
+from .._base.checks import check_verbose, invalid, is_sequence
 from .._base.inputs import dense
 from .._base.memory import slices
 from .._base.parallel import Workers, check_n_jobs
@@ -68,7 +68,7 @@ def compare(
         The labels or targets.
     widths : sequence, optional
         Values of `width`, which may be np.inf. By default 16, 64 and 256, or a quarter of those
-        with convolutions, and any width that the model names.
+        with convolutions, and the model's own, so that the very network that was passed is run.
     norm_bounds : sequence of float, optional
         The kernel models' bounds on the RKHS norm (the paper's M). By default 1, 3, 10, ..., 1000.
     cv : int, splitter or iterable, default=5
@@ -167,7 +167,7 @@ def _warn_of_gaps(results: dict[str, Array]) -> None:
 def _widths(given: Any, own: Any, architecture: Architecture) -> list[Any]:
     has_grid = architecture.skeleton.n_nodes > len(architecture.activations)
     widths = _listed("widths", given, _CONVOLUTION_WIDTHS if has_grid else _WIDTHS)
-    if given is None and not is_auto(own):
+    if given is None:
         distinct = {layer_widths(architecture, width): width for width in [*widths, own]}
         widths = [distinct[each] for each in sorted(distinct, key=max)]
     return widths

@@ -7,7 +7,7 @@ import numpy as np
 from .._base.checks import invalid
 from .._base.types import Array
 from ..theory.axes import CONTRAST_COLOUR, KERNEL_COLOUR, axes_class, new_axes, one_axes
-from .verdict import Results, best_ball
+from .verdict import Results, best_ball, has_matched_scores
 
 _MARKERS = "osD^vP*X"
 
@@ -122,6 +122,10 @@ def _draw_scores(ax: Any, networks: Results, balls: Results, scoring: str, kerne
     entries["network"] = ax.errorbar(
         places, scores, networks["std_test_score"], fmt="o-", color=CONTRAST_COLOUR, capsize=3
     )
+    if has_matched_scores(networks):
+        (entries["kernel at the network's fit (matched)"],) = ax.plot(
+            places, networks["mean_matched_test_score"], "s--", color=KERNEL_COLOUR, mfc="white"
+        )
     names = [label.removeprefix("width ").replace(", ", ",\n") for label in networks["label"]]
     ax.set_xticks(places, names, parse_math=False)
     ax.set(xlabel="neurons per layer (width)", title="Test score, ± one standard deviation")

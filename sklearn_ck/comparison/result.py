@@ -10,16 +10,25 @@ from .._base.types import Array
 from .._stored.formats import Versioned
 from .plots import plot_comparison, plot_training
 from .tables import as_html, as_text
-from .verdict import Results, fold_scores, verdict
+from .verdict import Results, fold_scores, has_matched_scores, verdict
 
-METRICS = ("train_loss", "test_loss", "test_score", "fit_time", "gap", "matched_norm")
+METRICS = (
+    "train_loss",
+    "test_loss",
+    "test_score",
+    "fit_time",
+    "gap",
+    "matched_norm",
+    "matched_test_score",
+)
 
 
 class Comparison(Versioned):
     """The result of `compare`. It prints as a table, and shows as one in a notebook.
 
-    Under the table stands a verdict: each network's difference from the kernel's best score, fold
-    by fold, with its standard error. The parameters are kept as attributes of the same names.
+    Under the table stands a verdict: each network's difference, fold by fold, from its matched
+    score, and then from the kernel's best. The matched score is that of the kernel model which fits
+    the training data equally well. The parameters are kept as attributes of the same names.
 
     Parameters
     ----------
@@ -27,7 +36,8 @@ class Comparison(Versioned):
         Equal-length columns, like ``cv_results_``, with a row per width and then per bound:
         "model" ("network" or "kernel_class"), "label" (a distinct text), "width" (the largest),
         "norm_bound", and "mean\\_", "std\\_" and "split{i}\\_" of "train_loss", "test_loss",
-        "test_score", "fit_time", "gap" and "matched_norm". A cell that does not apply is NaN.
+        "test_score", "fit_time", "gap", "matched_norm" and "matched_test_score". A cell that does
+        not apply is NaN.
     loss : str
         The name of the loss.
     scoring : str
@@ -113,7 +123,9 @@ class Comparison(Versioned):
             "A kernel row is the best fit in the kernel class: the functions up to that RKHS norm.",
             "A network's norm (~) is the one at which the kernel reaches its training loss.",
         ]
-        return [key, verdict(self.results, self.scoring, self.kernel)]
+        if has_matched_scores(self.results):
+            key.append(f"Its matched score is the kernel's {self.scoring} at that norm.")
+        return [key, *verdict(self.results, self.curves, self.scoring, self.kernel)]
 
     def _cells(self) -> list[list[str]]:
         cells = [["model", "width", "norm", "train loss", "test loss", self.scoring, "fit time"]]
@@ -131,6 +143,11 @@ class Comparison(Versioned):
                     f"{row['mean_fit_time']:.2f} s",
                 ]
             )
+        if has_matched_scores(self.results):
+            scores = self.results["mean_matched_test_score"]
+            column = ["matched score", *("" if np.isnan(s) else f"{s:.4f}" for s in scores)]
+            for line, cell in zip(cells, column, strict=True):
+                line.insert(-1, cell)
         return cells
 
 

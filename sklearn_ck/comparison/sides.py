@@ -37,8 +37,6 @@ def run_network(study: Study, fold: Fold, width: Any) -> Trained:
     if network.skeleton is None:  # The model's own widths may be what sets its depth.
         network.set_params(depth=Architecture.of(network).skeleton.depth)
     network.set_params(width=width, verbose=False)
-    if network.parametrization == "auto":
-        network.set_params(parametrization="paper")
     start, watcher = time.perf_counter(), Watcher(fold)
     with supervised(watcher):
         network.fit(fold.train.transformed, fold.train.y)
@@ -59,7 +57,7 @@ def run_network(study: Study, fold: Fold, width: Any) -> Trained:
 
 
 def run_kernel(study: Study, fold: Fold, bounds: list[float], networks: list[Trained]) -> list[Row]:
-    """Return the networks' rows with their matched norms, and then a row per bound."""
+    """Return the networks' rows with their matched norms and scores, and then a row per bound."""
     operator, train = operator_of(study.kernel), fold.train
     start = time.perf_counter()
     gram = operator.gram(train.rows)
@@ -71,6 +69,10 @@ def run_kernel(study: Study, fold: Fold, bounds: list[float], networks: list[Tra
     used = train.weights > 0
     ball, rows = ball_on(used), []
     shared_time, cross = time.perf_counter() - start, CrossGram(operator, train.rows[used])
+
+    def score(coef: Array) -> float:
+        return fold.score(study.scorer, predictor(cross, coef, fold.code, fold.loss.name))
+
     for bound in bounds:
         start = time.perf_counter()
         solution = ball.solve(bound, TOL, MAX_ITER)
@@ -80,16 +82,16 @@ def run_kernel(study: Study, fold: Fold, bounds: list[float], networks: list[Tra
             {
                 "train_loss": solution.loss,
                 "test_loss": fold.test.mean_loss(fold.loss, scores),
-                "test_score": fold.score(
-                    study.scorer, predictor(cross, solution.coef, fold.code, fold.loss.name)
-                ),
+                "test_score": score(solution.coef),
                 "fit_time": fit_time,
                 "gap": solution.gap,
             }
         )
-    matched = []
+    matched, in_ball = [], used
     for row, kept, _ in networks:
-        if not np.array_equal(kept, used):  # Early stopping held rows out.
-            ball, used = ball_on(kept), kept
-        matched.append({**row, "matched_norm": ball.matched_norm(row["train_loss"], MAX_ITER)})
+        if not np.array_equal(kept, in_ball):  # Early stopping held rows out.
+            ball, in_ball = ball_on(kept), kept
+        coef = np.zeros_like(train.targets)
+        norm, coef[kept] = ball.match(row["train_loss"], TOL, MAX_ITER)
+        matched.append({**row, "matched_norm": norm, "matched_test_score": score(coef[used])})
     return matched + rows

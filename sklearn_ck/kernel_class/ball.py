@@ -64,6 +64,7 @@ class Ball:
         self._roots = np.sqrt(self._weights)[:, None]
         # ADMM's state, kept from one bound to the next: scores, their subgradient, the step.
         self._z, self._slope, self._step = np.zeros_like(targets), np.zeros_like(targets), 0.0
+        self._last_bound = 0.0
 
     def solve(self, bound: float, tol: float, max_iter: int) -> Solution:
         """Return a function within `tol` of the best in the ball, or the best after `max_iter`."""
@@ -93,10 +94,21 @@ class Ball:
                 return max(bound, (floor.offset - target) / floor.slope if floor.slope else 0)
         return bound
 
+    def match(self, target: float, tol: float, max_iter: int) -> tuple[float, Array]:
+        """Return the matched norm, and the dual coefficients of the best function within it.
+
+        If the norm is infinite, they are those of the closest fit that its search reached.
+        """
+        self._last_bound = 0.0
+        norm = self.matched_norm(target, max_iter)
+        bound = norm if norm < math.inf else self._last_bound
+        return norm, self.solve(bound, tol, max_iter).coef if bound else np.zeros_like(self._z)
+
     def _minimise(
         self, bound: float, tol: float, max_iter: int, target: float = math.inf
     ) -> tuple[Array, float, Floor, int]:
         """Stop at a gap of `tol`, or of a tenth of the certified distance above `target`."""
+        self._last_bound = bound
         if not isinstance(self._loss, ProximalLoss):
             return self._least_squares(bound)
         z, slope, step = self._z, self._slope, self._step or bound

@@ -1,6 +1,8 @@
 """`compare` against the same estimators, cross-validated by hand."""
 
+import pickle
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,12 +14,13 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_friedman1
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 
 from sklearn_ck import (
     Activation,
@@ -30,8 +33,10 @@ from sklearn_ck import (
 )
 from sklearn_ck.kernel_class.ball import Ball
 from sklearn_ck.losses import SquaredError
+from sklearn_ck.network import accessors
 
 from ..helpers import rows, task
+from ..released import DATA
 
 NETWORK = SkeletonNetClassifier(n_steps=60, random_state=0)
 X, Y = task(NETWORK)
@@ -87,11 +92,59 @@ def test_the_matched_norm_is_the_smallest_ball_that_does_as_well(network, ball):
     assert larger < results["mean_train_loss"][0] < smaller
 
 
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_the_matched_score_is_the_kernel_models_at_the_matched_norm(early_stopping):
+    network = SkeletonNetClassifier(
+        width=16, max_iter=20, early_stopping=early_stopping, random_state=0
+    )
+    shared = {"cv": [(np.arange(45), np.arange(45, 60))], "scoring": "neg_log_loss"}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        results = compare(network, X, Y, widths=[16], norm_bounds=[0.01], **shared).results
+        held_out = accessors.held_out(network.fit(X[:45], Y[:45]))
+    kept = np.delete(np.arange(45), held_out if early_stopping else [])
+    ball = KernelClassClassifier(norm_bound=results["mean_matched_norm"][0]).fit(X[kept], Y[kept])
+    expected = -log_loss(Y[45:], ball.predict_proba(X[45:]))
+    assert_allclose(results["split0_matched_test_score"], [expected, np.nan], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("n_features", [4, 800])
+def test_the_network_that_was_passed_is_among_the_default_ones(n_features):
+    """On 800 features its parametrization is not that of the other widths."""
+    network, X = SkeletonNetRegressor(max_iter=2, random_state=0), rows(40, n_features)
+    results = compare(network, X, X[:, 0], norm_bounds=[1], cv=2).results
+    own = results["mean_test_score"][results["label"] == "width (768, 64)"]
+    assert_allclose(own, [cross_val_score(network, X, X[:, 0], cv=2).mean()])
+
+
+def test_a_short_run_is_level_at_its_own_fit_and_stopped_early():
+    X, y = make_friedman1(240, 6, noise=1, random_state=0)
+    network = SkeletonNetRegressor(n_steps=30, random_state=0)
+    result = compare(network, scale(X), y, widths=[np.inf], norm_bounds=[10, 30], cv=3)
+    text = str(result)
+    assert text.index("is level") < text.index("is behind") < text.index("more steps")
+    matched = result.results["mean_matched_test_score"][0]
+    assert f"{matched:.4f}" in text.splitlines()[2] and f"{matched:.4f}" in result._repr_html_()
+    assert [matched] in [
+        list(line.get_ydata()) for line in result.plot(Figure().subplots())[1].lines
+    ]
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("pickles/format_[12]/Comparison.pkl")))
+def test_a_stored_comparison_prints_and_plots_without_matched_scores(path):
+    result = pickle.loads(path.read_bytes())[0]
+    assert np.isnan(result.results["split1_matched_test_score"]).all()
+    assert "Against that" in str(result) and "matched score" not in str(result)
+    assert "matched" not in str(result.plot(Figure().subplots())[1].get_legend().texts)
+
+
 def test_the_matched_norm_at_its_two_ends():
     untrained = SkeletonNetRegressor(learning_rate=1e-300, n_steps=1)
     assert compare(untrained, X, Y, **SMALL).results["mean_matched_norm"][0] == 0
     ball = Ball(np.ones((2, 2)), np.ones(2), np.array([[1.0], [-1.0]]), SquaredError())
     assert ball.matched_norm(0.5, max_iter=100) == np.inf  # Equal rows, opposite targets.
+    assert np.abs(ball.match(0.5, 1e-4, 100)[1]).max() < 1e-9
 
 
 @pytest.mark.usefixtures("forkserver")

@@ -54,3 +54,33 @@ def test_the_plot_shows_the_same_best_norm():
     result = comparison(KERNEL, {9: KERNEL, 1: KERNEL * np.nan, 3: KERNEL})
     _, scores = result.plot(Figure().subplots(1, 2))
     assert scores.get_legend().texts[0].get_text().endswith("norm 3")
+
+
+@pytest.mark.parametrize(
+    ("network", "matched", "norm", "losses", "said", "unsaid"),
+    [
+        (-0.1, -0.1, 1, [1, 0.8, 0.6, 0.5, 0.4], ["is level", "more steps"], "worse"),
+        (-0.1, -0.101, 1, [1, 0.8, 0.6, 0.5, 0.4], ["is level: +0.0010"], "better"),
+        (-0.1, -0.2, 1, [1, 0.5, 0.5, 0.5, 0.5], ["is better", "stalled"], "more steps"),
+        (-0.1, -0.1, 9, [1, 0.8, 0.6, 0.5, 0.4], ["is level", "too closely"], "more steps"),
+        (-0.1, 0, 1, [1, 0.8, 0.6, 0.5, 0.4], ["is worse"], "more steps"),
+        (0, 0, 1, [1, 0.8, 0.6, 0.5, 0.4], ["is level"], "more steps"),
+        (0, 0, np.inf, [1, 0.8, 0.6, 0.5, 0.4], ["closest stands in"], "nan"),
+    ],
+)
+def test_the_remedy_follows_the_fit(network, matched, norm, losses, said, unsaid):
+    folds = [
+        [
+            {
+                "test_score": best + network,
+                "matched_test_score": best + matched,
+                "matched_norm": norm,
+            },
+            {"test_score": best},
+        ]
+        for best in KERNEL
+    ]
+    curves = {"width 8": {"train_loss": np.array([[*losses, np.nan]] * 4)}}
+    result = Comparison(summarise([(8,)], [3], folds), "hinge", "r2", curves=curves)
+    verdict = str(result).partition("Against the")[2]
+    assert all(words in verdict for words in said) and unsaid not in verdict
