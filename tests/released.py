@@ -104,8 +104,8 @@ def _later_specimens(X, y):
         yield name, model.fit(X, y), X, y
     graphs = [(np.eye(n, k=1), list("abca"[:n])) for n in (1, 3, 4)]
     for model in (
-        ck.GraphKernel(ck.NeuralTangentKernel()),
-        ck.GraphFeatures(width=3, random_state=0),
+        ck.GraphKernel(ck.NeuralTangentKernel(), normalize=True),
+        ck.GraphFeatures(width=3, random_state=0, normalize=True),
     ):
         yield type(model).__name__, model.fit(graphs), graphs, None
     sizes = {"widths": [2, np.inf], "norm_bounds": [1], "cv": 2}

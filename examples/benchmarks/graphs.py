@@ -128,12 +128,13 @@ def accuracy():
 
 def widths():
     (graphs, y), kernel = read("nci1"), ConjugateKernel(3)
-    exact = GraphKernel(kernel).fit_transform(graphs[::10])
+    exact = GraphKernel(kernel, normalize=True).fit_transform(graphs[::10])
     ridge = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-3, 3, 7)))
     folds = StratifiedKFold(N_INNER, shuffle=True, random_state=0)
     header("width", "CPU seconds", "mean error in the kernel", "accuracy on NCI1")
     for width in [4] if args.small else [128, 512, 2048]:
-        F, _, cpu = clock(GraphFeatures(kernel, width=width, random_state=0).fit_transform, graphs)
+        features = GraphFeatures(kernel, width=width, random_state=0, normalize=True)
+        F, _, cpu = clock(features.fit_transform, graphs)
         error = np.abs(F[::10] @ F[::10].T - exact).mean()
         score = cross_val_score(ridge, F, y, cv=folds).mean()
         row(width, f"{cpu:.1f}", f"{error:.4f}", f"{score:.3f}")

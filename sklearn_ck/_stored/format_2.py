@@ -1,5 +1,12 @@
 """From format 2 to format 3: the estimators that only gained attributes."""
 
+import numpy as np
+
+from ..comparison.result import Comparison
+from ..graphs.collection import UNLABELLED
+from ..graphs.features import GraphFeatures
+from ..graphs.kernel import GraphKernel
+from ..graphs.transformer import GraphTransformer
 from ..ridge.classifier import ConjugateRidgeClassifier
 from .formats import State, migrates
 
@@ -8,3 +15,35 @@ from .formats import State, migrates
 def _ridge_classifier(state: State) -> None:
     if "dual_coef_" in state:
         state.update(_for_new_subjects=None, _shifts=0.0)
+
+
+@migrates(GraphTransformer, from_format=2)
+def _graph_transformer(state: State) -> None:
+    """Edge labels were ignored, and stay so."""
+    state["edge_attribute"] = None
+    if "kernel_" in state:
+        state.update(_attributes=(state.pop("_attribute"), None), _edge_kinds=[False])
+
+
+@migrates(GraphKernel, from_format=2)
+def _graph_kernel(state: State) -> None:
+    if graphs := state.get("_graphs"):
+        codes = np.full(len(graphs["weights"]), UNLABELLED, np.int32)
+        state["_graphs"] = graphs | {"edge_codes": codes, "edge_labels": np.array([], dtype=str)}
+
+
+@migrates(GraphFeatures, from_format=2)
+def _graph_features(state: State) -> None:
+    if "kernel_" in state:
+        state["_unit"] = 1.0
+
+
+@migrates(Comparison, from_format=2)
+def _comparison(state: State) -> None:
+    """The matched score is unknown."""
+    results = state["results"]
+    state["results"] = results | {
+        name.replace("matched_norm", "matched_test_score"): np.full(len(column), np.nan)
+        for name, column in results.items()
+        if name.endswith("matched_norm")
+    }

@@ -47,6 +47,15 @@ def require_room_for_tiles(batches: list[Batch]) -> None:
     require_memory(n_bytes, f"Graph {index}: the kernel of so many nodes", _REMEDY)
 
 
+def require_room_for_nodes(n_nodes: int, n_distinct: int) -> None:
+    """Refuse a kernel among nodes that cannot fit, beside the recursion on the distinct ones."""
+    require_memory(
+        8 * (n_nodes**2 + _LIVE_ARRAYS * n_distinct**2),
+        f"The {n_nodes:,} x {n_nodes:,} kernel among the nodes",
+        "GraphFeatures.node_features approaches the conjugate one at a cost linear in the nodes.",
+    )
+
+
 def _per_layer(batches: list[Batch]) -> Array:
     """Return a row of the numbers of nodes, and a row of the numbers of edges."""
     return np.sum([[(P.shape[0], P.nnz) for P in b.maps] for b in batches], axis=0, dtype=float).T

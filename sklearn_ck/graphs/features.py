@@ -5,13 +5,20 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from .._base.checks import check_int, invalid
+from .._base.checks import check_int, invalid, is_auto
 from .._base.inputs import check_seed
 from .._base.state import all_or_nothing
 from .._base.types import Array, Seed
 from ..kernel.kernels import SkeletonKernel
 from .collection import Graphs
-from .finite import Parameters, compute_features, draw_parameters
+from .finite import (
+    Parameters,
+    compute_features,
+    compute_node_features,
+    draw_parameters,
+    normalise,
+    typical_norm,
+)
 from .transformer import GraphTransformer
 
 
@@ -25,6 +32,8 @@ class GraphFeatures(GraphTransformer):
     A graph is a networkx graph, or a pair ``(adjacency, nodes)``. The adjacency A is dense or
     sparse, and node i reads node j with the weight ``A[i, j]``. The nodes are a matrix with a row
     of features for each, a vector of labels (strings or whole numbers), or None if all are alike.
+    A triple ``(adjacency, nodes, edge_labels)`` adds a matrix of whole numbers, which is read where
+    A has an edge.
 
     Parameters
     ----------
@@ -40,12 +49,17 @@ class GraphFeatures(GraphTransformer):
         How a node combines itself and its neighbours: by A + I, by that with rows scaled to sum to
         1, or by D^(−1/2)·(A + I)·D^(−1/2), where D holds the row sums.
     readout : {"sum", "mean"}, default="sum"
-        How a graph's nodes are combined after the last layer. It matters only without `normalize`.
-    normalize : bool, default=True
-        Whether to scale each graph's features to a norm of 1.
+        How a graph's nodes are combined after the last layer. With ``normalize=True`` both agree.
+    normalize : bool or "auto", default="auto"
+        True scales each graph's features to a norm of 1, which hides its size. False leaves them as
+        they are. "auto" normalises the first half of the features, and divides the second by its
+        typical norm on the fitted graphs, which approaches the mean of both kernels.
     node_attribute : str or None, default="label"
         The attribute that holds the label, or the row of features, of a networkx graph's nodes.
         None ignores all attributes. An edge's weight is its attribute "weight", or 1.
+    edge_attribute : str or None, default="label"
+        The attribute that holds the label of a networkx graph's edges, such as a bond's type. None
+        ignores it. Each label has weights of its own, beside those that all edges share.
     n_jobs : int, optional
         The joblib workers that share the graphs. One process already uses as many threads as BLAS
         is allowed, so this is for clusters.
@@ -78,8 +92,9 @@ class GraphFeatures(GraphTransformer):
         random_state: Seed = None,
         aggregation: str = "sum",
         readout: str = "sum",
-        normalize: bool = True,
+        normalize: bool | str = "auto",
         node_attribute: Hashable = "label",
+        edge_attribute: Hashable = "label",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -90,17 +105,17 @@ class GraphFeatures(GraphTransformer):
         self.readout = readout
         self.normalize = normalize
         self.node_attribute = node_attribute
+        self.edge_attribute = edge_attribute
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def fit(self, X: Iterable[Any], y: object = None) -> GraphFeatures:
-        """Check the graphs, and draw the weights.
+        """Check the graphs, draw the weights, and for ``normalize="auto"`` find the typical norm.
 
         Parameters
         ----------
         X : list of graphs
-            Each is a networkx graph, or a pair ``(adjacency, nodes)``. Only the kind of their
-            nodes matters, and the number of features or of labels.
+            Each is a networkx graph, a pair ``(adjacency, nodes)``, or a triple with edge labels.
         y : object, optional
             Ignored.
 
@@ -110,7 +125,10 @@ class GraphFeatures(GraphTransformer):
             This transformer.
         """
         with all_or_nothing(self):
-            self._draw(X).propagation(self.aggregation)  # Refuses rows that cannot be scaled.
+            graphs = self._draw(X)
+            graphs.propagation(self.aggregation)  # Refuses rows that cannot be scaled.
+            if is_auto(self.normalize):
+                self._unit = typical_norm(self._features(graphs))
         return self
 
     def fit_transform(self, X: Iterable[Any], y: object = None) -> Array:
@@ -119,7 +137,7 @@ class GraphFeatures(GraphTransformer):
         Parameters
         ----------
         X : list of graphs
-            Each is a networkx graph, or a pair ``(adjacency, nodes)``.
+            Each is a networkx graph, a pair ``(adjacency, nodes)``, or a triple with edge labels.
         y : object, optional
             Ignored.
 
@@ -129,7 +147,9 @@ class GraphFeatures(GraphTransformer):
             The features.
         """
         with all_or_nothing(self):
-            return self._features(self._draw(X))
+            features = self._features(self._draw(X))
+            self._unit = typical_norm(features)
+            return normalise(features, self._network().normalize, self._unit)
 
     def transform(self, X: Iterable[Any]) -> Array:
         """Return the features.
@@ -144,7 +164,25 @@ class GraphFeatures(GraphTransformer):
         ndarray of shape (n_graphs, width)
             The features.
         """
-        return self._features(self._read(X))
+        return normalise(self._features(self._read(X)), self._network().normalize, self._unit)
+
+    def node_features(self, graph: Any) -> Array:
+        """Return the last layer's values at each node of one graph, before the readout.
+
+        Their inner products approach `GraphKernel.node_kernel`.
+
+        Parameters
+        ----------
+        graph : networkx graph or tuple
+            One graph, of the same kind as those at `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_nodes, width)
+            The features, in the order of the graph's nodes.
+        """
+        graphs = self._read([graph])
+        return compute_node_features(self._network(), Parameters(*self._parameters), graphs)
 
     def _draw(self, X: Iterable[Any]) -> Graphs:
         width, rng = check_int("width", self.width), check_seed(self.random_state)
@@ -155,7 +193,7 @@ class GraphFeatures(GraphTransformer):
         seed = int(rng.randint(2**31 - 1))
         parameters = draw_parameters(network, graphs.labels.size > 0, width, seed)
         self._parameters: tuple[Any, ...] = tuple(parameters)  # A pickle names no private class.
-        self._n_features_out = width
+        self._n_features_out, self._unit = width, 1.0
         return graphs
 
     def _features(self, graphs: Graphs) -> Array:

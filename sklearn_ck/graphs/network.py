@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import check_bool, check_choice, invalid
+from .._base.checks import check_choice, invalid, is_auto
+from .._base.types import Array
 from ..kernel.kernels import SkeletonKernel, resolve
 from ..skeleton.architecture import Architecture
 from ..skeleton.embedding import Embedding
@@ -20,7 +21,7 @@ class GraphNetwork:
     architecture: Architecture
     aggregation: str
     readout: str
-    normalize: bool
+    normalize: bool | str
     n_features: int
 
     @cached_property
@@ -37,7 +38,7 @@ class GraphNetwork:
 
 def check_network(
     kernel: Any, aggregation: Any, readout: Any, normalize: Any
-) -> tuple[Architecture, str, str, bool]:
+) -> tuple[Architecture, str, str, bool | str]:
     """Return the checked arguments of a `GraphNetwork`, all but the last."""
     if not isinstance(kernel, SkeletonKernel):
         raise invalid("kernel", kernel, "a ConjugateKernel, a NeuralTangentKernel or None")
@@ -49,9 +50,16 @@ def check_network(
             f"The kernel's skeleton={kernel.skeleton!r} is convolutional, or otherwise more than a "
             "chain of dense layers. The graphs' edges are the wiring: pass a kernel with a depth."
         )
+    if not (is_auto(normalize) or isinstance(normalize, bool | np.bool_)):
+        raise invalid("normalize", normalize, "'auto', True or False")
     return (
         architecture,
         check_choice("aggregation", aggregation, ("sum", "mean", "symmetric")),
         check_choice("readout", readout, ("sum", "mean")),
-        check_bool("normalize", normalize),
+        "auto" if is_auto(normalize) else bool(normalize),
     )
+
+
+def geometric_mean(norms: Array) -> float:
+    """Return that of the norms that are not zero, or 1 if all are."""
+    return float(np.exp(np.log(norms[norms > 0]).mean())) if norms.any() else 1.0

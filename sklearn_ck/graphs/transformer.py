@@ -23,8 +23,9 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Versio
     kernel: SkeletonKernel | None
     aggregation: str
     readout: str
-    normalize: bool
+    normalize: bool | str
     node_attribute: Hashable
+    edge_attribute: Hashable
     n_jobs: int | None
     verbose: bool
 
@@ -51,31 +52,45 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Versio
         tags.input_tags.two_d_array = False
         return tags
 
+    def _read_by_arguments(self, X: Any) -> tuple[Graphs, SkeletonKernel, GraphNetwork]:
+        """Return the graphs, the kernel and the network, as the present arguments have them."""
+        kernel = ConjugateKernel() if self.kernel is None else self.kernel
+        checked = check_network(kernel, self.aggregation, self.readout, self.normalize)
+        self._running()
+        for name in ("node_attribute", "edge_attribute"):
+            if not isinstance(attribute := getattr(self, name), Hashable):
+                raise invalid(name, attribute, "one attribute's name, or None")
+        graphs = read_graphs(X, self.node_attribute, self.edge_attribute)
+        network = GraphNetwork(*checked, graphs.n_features)
+        if graphs.labels.size and len(scales := network.architecture.length_scale) > 1:
+            raise invalid("length_scale", scales, "one number, or features in place of labels")
+        return graphs, kernel, network
+
     def _read_at_fit(self, X: Any) -> Graphs:
         """Record the arguments too, so that later changes of them alter no result."""
-        kernel = ConjugateKernel() if self.kernel is None else self.kernel
-        self._choices = self.aggregation, self.readout, self.normalize
-        architecture, *_ = check_network(kernel, *self._choices)
-        self._running()
-        if not isinstance(self.node_attribute, Hashable):
-            raise invalid("node_attribute", self.node_attribute, "one attribute's name, or None")
-        graphs = read_graphs(X, self.node_attribute)
-        if graphs.labels.size and len(scales := architecture.length_scale) > 1:
-            raise invalid("length_scale", scales, "one number, or features in place of labels")
+        graphs, kernel, network = self._read_by_arguments(X)
+        architecture = network.architecture
         scale_free = all(a.name in ("relu", "leaky_relu", "abs") for a in architecture.activations)
-        alike = len(graphs.labels) == 1 and len(graphs) > 1 and not any(architecture.biases)
-        if alike and self.normalize and scale_free:
+        alike = len(graphs.labels) == 1 and len(graphs) > 1 and not graphs.edge_labels.size
+        if alike and network.normalize is True and scale_free and not any(architecture.biases):
             warn(
                 "All nodes are alike, so the normalised kernel is 1 for every pair of graphs: give "
-                "the nodes their degrees as labels, or pass normalize=False."
+                "the nodes their degrees as labels, or pass normalize='auto'."
             )
-        self.kernel_, self._attribute = clone(kernel), self.node_attribute
+        self.kernel_, self._choices = (
+            clone(kernel),
+            (self.aggregation, self.readout, self.normalize),
+        )
+        self._attributes = self.node_attribute, self.edge_attribute
         self._kind, self._n_features = graphs.kind, graphs.n_features
+        self._edge_kinds = graphs.edge_kinds
         return graphs
 
     def _read(self, X: Any) -> Graphs:
         check_is_fitted(self)
-        return read_graphs(X, self._attribute, self._kind)
+        graphs = read_graphs(X, *self._attributes, self._kind)
+        graphs.require_edge_kinds(self._edge_kinds)
+        return graphs
 
     def _network(self) -> GraphNetwork:
         return GraphNetwork(*check_network(self.kernel_, *self._choices), self._n_features)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.stats import gmean
 
 PI = np.arccos(np.longdouble(-1))
 
@@ -29,10 +30,14 @@ def gram(
     tangent=False,
     aggregation="sum",
     readout="sum",
-    normalize=True,
+    normalize="auto",
     embedding="lift",
     moments=relu_moments,
+    n_fitted=None,
 ):
+    """A `readout` of None gives the kernel among all nodes."""
+    edge_labels = block_diag(*(g[2] + 1 if len(g) == 3 else 0 * g[0] for g in graphs))
+    graphs = [graph[:2] for graph in graphs]
     X = np.concatenate([np.zeros(len(A)) if nodes is None else nodes for A, nodes in graphs])
     X = (X[:, None] == np.unique(X) if X.ndim == 1 else X).astype(np.longdouble)
     if embedding == "lift":
@@ -40,13 +45,19 @@ def gram(
     X /= np.sqrt(X.shape[1] if embedding == "raw" else (X * X).sum(axis=1, keepdims=True))
     P = block_diag(*(A for A, _ in graphs)).astype(np.longdouble) + np.eye(len(X))
     D = P.sum(axis=1)
-    P /= {"sum": 1, "mean": D[:, None], "symmetric": np.sqrt(abs(np.outer(D, D)))}[aggregation]
+    divisors = {"sum": 1, "mean": D[:, None], "symmetric": np.sqrt(abs(np.outer(D, D)))}
+    parts = [(P - np.eye(len(X))) * (edge_labels == e) for e in np.unique(edge_labels) if e]
+    parts = [part / divisors[aggregation] for part in (P, *parts)]
     C, theta = X @ X.T, np.zeros_like(P)
     for beta in biases:
-        Z = (1 - np.longdouble(beta)) * P @ C @ P.T + beta
-        T, s = Z + (1 - beta) * P @ theta @ P.T, np.sqrt(Z.diagonal())
+        Z = (1 - np.longdouble(beta)) * sum(P @ C @ P.T for P in parts) + beta
+        T, s = Z + (1 - beta) * sum(P @ theta @ P.T for P in parts), np.sqrt(Z.diagonal())
         C, slope = moments(Z, s[:, None], s)
         theta = T * slope
+    if readout is None:
+        return (C + tangent * theta).astype(float)
     R = block_diag(*(np.ones(len(A)) / (len(A) if readout == "mean" else 1) for A, _ in graphs))
     K = (R @ (C + tangent * theta) @ R.T).astype(float)
-    return K / np.sqrt(np.outer(K.diagonal(), K.diagonal())) if normalize else K
+    normalised = K / np.sqrt(np.outer(K.diagonal(), K.diagonal()))
+    mean = (normalised + K / gmean(K.diagonal()[:n_fitted])) / 2
+    return {True: normalised, False: K, "auto": mean}[normalize]

@@ -39,13 +39,13 @@ def test_a_search_over_the_depth(kernel):
     model = make_pipeline(ck.GraphKernel(kernel), SVC(kernel="precomputed", C=100))
     search = GridSearchCV(model, {"graphkernel__kernel__depth": [3, 1]}, cv=2).fit(RINGS, Y)
     assert search.best_score_ == 1
-    expected = oracle.gram(RINGS[:2], [0] * 3, tangent=kernel is not None)
+    expected = oracle.gram(RINGS, [0] * 3, tangent=kernel is not None)[:2, :2]
     assert_allclose(search.best_estimator_[0].transform(RINGS[:2])[:, :2], expected, rtol=1e-9)
 
 
 def test_kernel_ridge():
     model = make_pipeline(ck.GraphKernel(), KernelRidge(kernel="precomputed", alpha=0.1))
-    K = oracle.gram(RINGS[:6])
+    K = oracle.gram(RINGS[:6], n_fitted=4)
     expected = K[4:, :4] @ np.linalg.solve(K[:4, :4] + 0.1 * np.eye(4), Y[:4])
     assert_allclose(model.fit(RINGS[:4], Y[:4]).predict(RINGS[4:6]), expected, rtol=1e-9)
 

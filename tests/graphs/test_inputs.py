@@ -103,6 +103,9 @@ def test_networkx_graphs(model, kind):
         ((EDGE, ["a", None]), "missing"),
         ((EDGE, [0.5, 1.0]), "label 0.5.*as features"),
         ((EDGE, [[1, 2], [3]]), "differ in length"),
+        ((*GOOD, np.ones((3, 3))), r"edge labels have the shape \(3, 3\)"),
+        ((*GOOD, EDGE / 2), "an edge has the label 0.5"),
+        ((*GOOD, EDGE * np.nan), "an edge has the label NaN"),
         (EDGE, "not a graph"),
         ((EDGE * 1e200, np.eye(2)), "overflows"),
     ],
@@ -138,6 +141,7 @@ def test_only_sums_take_rows_that_cancel(model):
         ("readout", "max", "readout="),
         ("normalize", "no", "normalize="),
         ("node_attribute", ["a", "b"], "node_attribute="),
+        ("edge_attribute", ["a", "b"], "edge_attribute="),
         ("n_jobs", 0, "n_jobs="),
         ("verbose", "yes", "verbose="),
     ],
@@ -168,4 +172,4 @@ def test_what_cannot_fit_is_refused(monkeypatch):
 def test_unlabelled_graphs_warn_of_a_constant_kernel():
     graphs = [(np.ones((3, 3)), None), (np.eye(4, k=1), None)]
     with pytest.warns(UserWarning, match="degrees"):
-        assert np.allclose(GraphKernel().fit_transform(graphs), 1)
+        assert np.allclose(GraphKernel(normalize=True).fit_transform(graphs), 1)

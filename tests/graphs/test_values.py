@@ -68,7 +68,8 @@ def test_other_activations(name):
 
 def test_tiles_blocks_and_threads_change_nothing(small_tiles, two_threads):
     graphs = random_graphs(np.random.default_rng(2), 14, "labels", weighted=False)
-    model, expected = GraphKernel(NeuralTangentKernel()), oracle.gram(graphs, tangent=True)
+    model = GraphKernel(NeuralTangentKernel(), normalize=True)
+    expected = oracle.gram(graphs, tangent=True, normalize=True)
     found = model.fit_transform(graphs)
     assert_allclose(found, expected, rtol=1e-9)
     assert_array_equal(found, found.T)
@@ -102,12 +103,12 @@ def test_graphs_of_one_node_give_the_kernel_itself(kind, embedding):
 
 def test_new_labels_differ_from_the_old_and_from_each_other():
     graphs = [(np.ones((2, 2)), list(labels)) for labels in ("ab", "bb", "ax", "xy", "xx")]
-    expected = oracle.gram(graphs)
+    expected = oracle.gram(graphs, n_fitted=2)
     found = GraphKernel().fit(graphs[:2]).transform(graphs)
     assert_allclose(found, expected[:, :2], rtol=1e-9)
     features = GraphFeatures(ConjugateKernel(1), width=40_000, random_state=0).fit(graphs[:2])
     found = np.vstack([features.transform([graph]) for graph in graphs])
-    assert_allclose(found @ found.T, oracle.gram(graphs, [0]), atol=0.015)
+    assert_allclose(found @ found.T, oracle.gram(graphs, [0], n_fitted=2), atol=0.015)
 
 
 @pytest.mark.parametrize(

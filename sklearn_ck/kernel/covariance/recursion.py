@@ -85,7 +85,7 @@ class Recursion:
         for k, step in segment.steps.items():
             checkpoint()
             places = Places(*rows.pairs[k], *columns.pairs[k])
-            state = before = self._linear(step, values, rows.maps[k], columns.maps[k], places)
+            state = before = self.linear(step, values, rows.maps[k], columns.maps[k], places)
             if step.needs_variances and state[0].size:
                 if k not in self._left:
                     self.note_deviations(k, state[0])
@@ -95,7 +95,7 @@ class Recursion:
                 del values[read]
         return state
 
-    def _linear(
+    def linear(
         self,
         step: Step,
         values: dict[int, tuple[Covariances, Covariances]],
@@ -103,6 +103,7 @@ class Recursion:
         column_maps: list[Array],
         places: Places,
     ) -> Covariances:
+        """Return Z and T of a step, from the values before and after each earlier step's σ."""
         beta = 0.0 if step.layer is None else self._architecture.biases[step.layer]
         state: Covariances = []
         for term, A, B in zip(step.terms, row_maps, column_maps, strict=True):
