@@ -84,6 +84,52 @@ def test_the_kernel_width_of_theorem_19():
     assert width == pytest.approx(3 * (4 * TANH**4) ** 3 * math.log(16 / 0.05) / 0.01)
 
 
+def test_the_transfer_widths_of_theorems_21_and_22_and_corollary_23():
+    tanh, goal = ConjugateKernel(2, "tanh"), {"norm_bound": 2, "delta": 0.05}
+    growth = (4 * TANH**4) ** 3
+    found = theory.transfer_width(tanh, **goal, epsilon=0.1, lipschitz=3, constant=5)
+    assert found == pytest.approx(5 * 60**4 * growth * math.log(6 * TANH * 2 / 0.005))
+    found = theory.transfer_width(tanh, **goal, separable=True)
+    assert found == pytest.approx(growth * 2**4 * math.log(2 * 2 / 0.05))
+    for epsilon in (0.5, 0.9):
+        found = theory.transfer_width(ConjugateKernel(2), **goal, epsilon=epsilon, n_features=7)
+        assert found == pytest.approx(4**4 * 2**3 * math.log(2 * 2 / 0.025) + 8)
+    for arguments, cause in ({}, "epsilon"), ({"separable": True}, "C-bounded"):
+        with pytest.raises(ValueError, match=cause):
+            theory.transfer_width(ConjugateKernel(2), **goal, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("skeleton", "covered", "too_wide"),
+    [
+        (None, (900, 900, 4), (900, 4, 5)),
+        (Skeleton.grid(7).conv(3, 2).dense(), (4, 12), (4, 13)),
+        (Skeleton.grid(7).conv(1).conv(3, padding="same").dense(), (4, 8, 2), (4, 9, 2)),
+    ],
+)
+def test_a_node_may_be_as_wide_as_all_that_it_reads(skeleton, covered, too_wide):
+    network = SkeletonNetClassifier(skeleton=skeleton, width=covered)
+    plan = theory.prescription(network, **GOAL)
+    widths = np.array(plan.params["width"], dtype=float)
+    assert plan.width <= widths.min() == pytest.approx(plan.width)
+    assert_allclose(widths / widths[0], np.divide(covered, covered[0]))
+    assert theory.prescription(network.set_params(**plan.params), **GOAL) == plan
+    with pytest.raises(ValueError, match="no wider than all that it reads"):
+        theory.prescription(network.set_params(width=too_wide), **GOAL)
+
+
+def test_a_network_runs_as_prescribed():
+    network = SkeletonNetClassifier(1, early_stopping=True, schedule="adaptive", random_state=0)
+    plan = theory.prescription(network, norm_bound=0.5, epsilon=0.5, n_features=4, constant=0.5)
+    network.set_params(**plan.params).fit(*task(network, n_classes=2))
+    assert (network.sampling, network.schedule) == ("iid", "constant")
+    assert network.learning_rate_ == plan.learning_rate
+    assert network.n_steps_ == math.ceil(plan.n_steps)
+    assert len(network.coefs_[-1]) == math.ceil(plan.width)
+    with pytest.raises(ValueError, match="overflow"):
+        _ = theory.prescription(SkeletonNetClassifier(500), **GOAL).params
+
+
 def test_the_regret_bound():
     arguments = {"norm_bound": 3, "learning_rate": 0.5, "n_steps": 10}
     bound = theory.regret_bound(**arguments, lipschitz=2, feature_norm=1.5)

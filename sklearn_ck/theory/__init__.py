@@ -8,7 +8,7 @@ from .constants import Complexity, complexity
 from .imitation import transfer
 from .learning import learning_curve
 from .margins import margin_loss
-from .prescriptions import Prescription, kernel_width, prescription, regret_bound
+from .prescriptions import Prescription, kernel_width, prescription, regret_bound, transfer_width
 from .spectra import Spectrum, spectrum
 from .trajectories import Dynamics, dynamics
 
@@ -26,4 +26,5 @@ __all__ = [
     "regret_bound",
     "spectrum",
     "transfer",
+    "transfer_width",
 ]

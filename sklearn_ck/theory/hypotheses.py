@@ -1,15 +1,16 @@
 """What the theorems assume, and the refusal by name of what breaks that."""
 
 import math
+from functools import partial
 from typing import Any
 
-from .._base.checks import invalid
+from .._base.checks import check_real, invalid, is_sequence, one_or_each
 from ..losses import make_loss
 from ..network.accessors import is_multilabel
 from ..network.classifier import SkeletonNetClassifier
 from ..network.training.settings import Settings
 from ..skeleton.architecture import Architecture
-from ..skeleton.layers import INPUTS
+from ..skeleton.layers import INPUTS, Conv
 from .constants import activation_bound
 
 
@@ -31,6 +32,40 @@ def is_relu(architecture: Architecture) -> bool:
             f"{sorted(names)}: pass activation='relu' or 'tanh', for example."
         )
     return names == {"relu"}
+
+
+def unequal_widths(network: Any, architecture: Architecture) -> tuple[int, ...] | None:
+    """Return a width per layer, if the network has such and section 3.1 covers them.
+
+    Above the first layer, a node may be no wider than all that it reads: r_v ≤ Σ r_u over in(v).
+    """
+    if not is_sequence(network.width):
+        return None
+    layers = architecture.wiring.layers
+    if all(width == math.inf for width in network.width):
+        return (1,) * len(layers)
+    given = one_or_each(
+        "width",
+        network.width,
+        len(layers),
+        "layer",
+        partial(check_real, "width", low=1, closed=True),
+    )
+    widths = tuple(map(round, given))
+    for i, layer in enumerate(layers):
+        if architecture.wiring.depths[i] == 1:
+            continue
+        if isinstance(layer, Conv):  # A node at the border reads the fewest.
+            read = widths[layer.group] * math.prod(int(n.min()) for n in layer.axis_degrees)
+        else:
+            read = sum(widths[group] * (stop - start) for group, start, stop in layer.sources)
+        if widths[i] > read:
+            raise ValueError(
+                "The theorems assume that a node above the first layer is no wider than all that "
+                f"it reads, but layer {i} has the width {widths[i]} and reads {read} neurons: pass "
+                "a smaller width there, or equal widths."
+            )
+    return widths
 
 
 def covering_theorem(network: Any, architecture: Architecture, k: int | None) -> tuple[int, float]:

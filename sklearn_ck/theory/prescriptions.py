@@ -1,21 +1,26 @@
 """The rates, steps and widths for which the theorems hold."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
+from typing import Any
 
 import numpy as np
 
-from .._base.checks import check_int, check_real, invalid
+from .._base.checks import check_bool, check_int, check_real, invalid
 from ..kernel.kernels import SkeletonKernel
 from ..network.fitting import SkeletonNet
 from ..network.initial_network import SkeletonModel
+from ..skeleton.architecture import Architecture
 from .constants import activation_bound, architecture_of, complexity
-from .hypotheses import covering_theorem, is_relu
+from .hypotheses import covering_theorem, is_relu, unequal_widths
 
 
 @dataclass(frozen=True)
 class Prescription:
     """Arguments of Algorithm 1 for which a theorem holds.
+
+    The numbers hold for a constant rate and independent batches, which are not a network's
+    defaults. ``network.set_params(**prescription.params)`` sets all of it.
 
     Attributes
     ----------
@@ -26,13 +31,41 @@ class Prescription:
     n_steps : float
         The least T at that rate.
     width : float
-        The least r for that rate and those steps.
+        The least r for that rate and those steps. With unequal widths, that of the narrowest layer.
+    proportions : tuple of int or None
+        The network's own widths, if it has one per layer. `params` keeps their ratios.
     """
 
     theorem: int
     learning_rate: float
     n_steps: float
     width: float
+    proportions: InitVar[tuple[int, ...] | None] = None
+
+    def __post_init__(self, proportions: tuple[int, ...] | None) -> None:
+        vars(self)["proportions"] = proportions
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The arguments for the network's `set_params`, with the steps and widths rounded up."""
+        if not math.isfinite(self.n_steps + self.width):
+            raise ValueError(
+                "The prescribed numbers overflow, so no network can take them: pass a smaller "
+                "depth or norm_bound, or a larger epsilon."
+            )
+        width: int | tuple[int, ...] = math.ceil(self.width)
+        if proportions := vars(self).get("proportions"):
+            factor = -(-math.ceil(self.width) // min(proportions))
+            width = tuple(factor * each for each in proportions)
+        return {
+            "learning_rate": self.learning_rate,
+            "n_steps": math.ceil(self.n_steps),
+            "width": width,
+            "schedule": "constant",
+            "sampling": "iid",
+            "parametrization": "paper",
+            "early_stopping": False,
+        }
 
 
 def prescription(
@@ -50,6 +83,10 @@ def prescription(
     A zero prediction layer has Theorem 2 for ReLU and Theorem 1 for C-bounded activations; an
     L-Lipschitz loss is rescaled as in footnote 1. A random prediction layer has Theorem 3, which
     bounds the 0-1 loss with probability ¼, whatever `delta` is.
+
+    Section 3.1 extends the theorems to shared weights, to batches drawn from a training set, whose
+    training loss is then bounded, and to unequal widths, if no node above the first layer is wider
+    than all that it reads.
 
     Parameters
     ----------
@@ -71,7 +108,7 @@ def prescription(
     Returns
     -------
     Prescription
-        The theorem, and its three numbers.
+        The theorem, its three numbers, and the `params` that give them to the network.
 
     Raises
     ------
@@ -84,6 +121,8 @@ def prescription(
     >>> plan = theory.prescription(SkeletonNetClassifier(), norm_bound=1, epsilon=0.1, n_features=8)
     >>> plan.theorem, f"{plan.width:.1e}"
     (2, '5.6e+10')
+    >>> SkeletonNetClassifier().set_params(**plan.params).schedule
+    'constant'
     """
     if not isinstance(network, SkeletonNet):
         raise invalid("network", network, "a SkeletonNetClassifier or a SkeletonNetRegressor")
@@ -91,7 +130,7 @@ def prescription(
     epsilon = check_real("epsilon", epsilon, 0, 1)
     delta, constant = check_real("delta", delta, 0, 1), check_real("constant", constant)
     architecture = architecture_of(network)
-    d = np.diff(architecture.embedder(check_int("n_features", n_features)).offsets).max()
+    d = _input_dimension(architecture, n_features)
     k = None if n_classes is None else check_int("n_classes", n_classes, low=2)
     k = k or len(getattr(network, "classes_", ())) or None
     theorem, lipschitz = covering_theorem(network, architecture, k)
@@ -109,8 +148,8 @@ def prescription(
             rate, time = epsilon / (constant * growth), constant * m**2 / epsilon
             width = c**4 * (time * m * growth / epsilon) ** 2 * math.log(c * size / epsilon / delta)
             width += d * (theorem == 2)
-        numbers = rate / lipschitz, time / rate, constant * width
-    return Prescription(theorem, *map(float, numbers))
+        rate, n_steps, width = map(float, (rate / lipschitz, time / rate, constant * width))
+    return Prescription(theorem, rate, n_steps, width, unequal_widths(network, architecture))
 
 
 def kernel_width(
@@ -155,6 +194,78 @@ def kernel_width(
     return check_real("constant", constant) * float(width)
 
 
+def transfer_width(
+    model: SkeletonKernel | SkeletonModel,
+    *,
+    norm_bound: float,
+    epsilon: float | None = None,
+    delta: float,
+    lipschitz: float = 1.0,
+    n_features: int | None = None,
+    separable: bool = False,
+    constant: float = 1.0,
+) -> float:
+    """Return a width at which the untrained network can imitate any kernel model of norm M.
+
+    At that width some prediction layer, such as that of `transfer`, comes within ε of the kernel
+    model's loss. With n inner nodes, and logarithms that count as at least 1, it is
+
+    - (LM/ε)⁴·(4C⁴)^(depth + 1)·log(LMCn/εδ) for C-bounded activations (Theorem 21);
+    - (LM/ε)⁴·depth³·log(LMn/εδ) + d for ReLU (Theorem 22), where an ε above 1/depth counts as that;
+    - M⁴·(4C⁴)^(depth + 1)·log(nM/δ) for `separable` classes (Corollary 23).
+
+    Parameters
+    ----------
+    model : kernel or network
+        Anything with the six architecture arguments.
+    norm_bound : float
+        M.
+    epsilon : float, optional
+        ε, the excess loss allowed. It is needed unless the classes are `separable`.
+    delta : float
+        δ, the probability of failure.
+    lipschitz : float, default=1.0
+        L, the loss's Lipschitz constant.
+    n_features : int, optional
+        The number of features, which gives Theorem 22 its d, the dimension of an input node. By
+        default a fitted network's, and otherwise d is left out.
+    separable : bool, default=False
+        Whether a function of norm M separates the classes with a margin of 1. The network then does
+        so on all but a share δ of the samples. It needs C-bounded activations.
+    constant : float, default=1.0
+        A factor on the result.
+
+    Returns
+    -------
+    float
+        The width r.
+
+    Examples
+    --------
+    >>> from sklearn_ck import ConjugateKernel, theory
+    >>> round(theory.transfer_width(ConjugateKernel(depth=2), norm_bound=1, epsilon=0.1, delta=0.1))
+    423865
+    """
+    architecture = architecture_of(model)
+    m, delta = np.float64(check_real("norm_bound", norm_bound)), check_real("delta", delta, 0, 1)
+    lipschitz, relu = check_real("lipschitz", lipschitz), is_relu(architecture)
+    depth, size = np.float64(architecture.skeleton.depth), architecture.skeleton.n_nodes
+    n_features = getattr(model, "n_features_in_", None) if n_features is None else n_features
+    d = 0 if n_features is None else _input_dimension(architecture, n_features)
+    if check_bool("separable", separable) and relu:
+        raise invalid("separable", True, "False, or a C-bounded activation such as 'tanh'")
+    with np.errstate(over="ignore"):
+        c = 1 if relu else activation_bound(architecture)
+        growth = depth**3 if relu else (4 * c**4) ** (depth + 1)
+        if separable:
+            ratio, count = m, float(size)
+        else:
+            epsilon = min(check_real("epsilon", epsilon), 1 / depth if relu else math.inf)
+            ratio, count = lipschitz * m / epsilon, c * size
+        width = ratio**4 * growth * math.log(max(ratio * count / delta, math.e)) + d * relu
+    return check_real("constant", constant) * float(width)
+
+
 def regret_bound(
     *,
     norm_bound: float,
@@ -193,3 +304,8 @@ def regret_bound(
     rate = check_real("learning_rate", learning_rate)
     slope = check_real("lipschitz", lipschitz) * check_real("feature_norm", feature_norm)
     return m * m / (2 * rate * check_real("n_steps", n_steps)) + rate * slope * slope / 2
+
+
+def _input_dimension(architecture: Architecture, n_features: int) -> int:
+    """Return d, the largest dimension of an embedded input node."""
+    return int(np.diff(architecture.embedder(check_int("n_features", n_features)).offsets).max())
