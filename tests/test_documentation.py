@@ -67,10 +67,16 @@ def data(tmp_path_factory):
     np.savez(folder / "mnist.npz", X_train=images, y_train=y, X_test=images, y_test=y)
     colour = (rows(50, 3072) > 0).astype(np.uint8).reshape(50, 32, 32, 3)
     np.savez(folder / "cifar.npz", X_train=colour, y_train=y, X_test=colour, y_test=y)
-    graphs = [{"labels": [0, i % 3], "edges": [[0, 1]], "target": i % 2} for i in range(12)]
+    bond = {"edges": [[0, 1]], "edge_labels": ["single"]}
+    graphs = [
+        {"labels": [0, i % 3], "target": i % 2, "columns": {"a": i}} | bond for i in range(12)
+    ]
+    cora = {"words": [[i % 3] for i in range(8)], "edges": [[0, 1]], "target": [0, 1] * 4}
     (folder / "graphs").mkdir()
-    for name in ("mutag", "ptc", "proteins", "imdb_binary", "nci1"):
+    for name in ("mutag", "ptc", "proteins", "imdb_binary", "nci1", "esol"):
         (folder / f"graphs/{name}.json.gz").write_bytes(gzip.compress(json.dumps(graphs).encode()))
+    cora |= {"train": [0, 1, 2, 3], "test": [4, 5, 6, 7]}
+    (folder / "graphs/cora.json.gz").write_bytes(gzip.compress(json.dumps(cora).encode()))
     contents = {
         "images-idx3": bytes(16) + images.tobytes(),
         "labels-idx1": bytes([0] * 8 + list(y)),
