@@ -27,7 +27,8 @@ def _graph_transformer(state: State) -> None:
 
 @migrates(GraphKernel, from_format=2)
 def _graph_kernel(state: State) -> None:
-    if graphs := state.get("_graphs"):
+    if "kernel_" in state:
+        graphs = state["_graphs"]
         codes = np.full(len(graphs["weights"]), UNLABELLED, np.int32)
         state["_graphs"] = graphs | {"edge_codes": codes, "edge_labels": np.array([], dtype=str)}
 

@@ -148,8 +148,8 @@ def prescription(
             rate, time = epsilon / (constant * growth), constant * m**2 / epsilon
             width = c**4 * (time * m * growth / epsilon) ** 2 * math.log(c * size / epsilon / delta)
             width += d * (theorem == 2)
-        rate, n_steps, width = map(float, (rate / lipschitz, time / rate, constant * width))
-    return Prescription(theorem, rate, n_steps, width, unequal_widths(network, architecture))
+        numbers = float(rate / lipschitz), float(time / rate), float(constant * width)
+    return Prescription(theorem, *numbers, unequal_widths(network, architecture))
 
 
 def kernel_width(
@@ -233,12 +233,12 @@ def transfer_width(
         Whether a function of norm M separates the classes with a margin of 1. The network then does
         so on all but a share δ of the samples. It needs C-bounded activations.
     constant : float, default=1.0
-        A factor on the result.
+        The factor hidden in the theorem's ≳.
 
     Returns
     -------
     float
-        The width r.
+        The least r for which the theorem holds.
 
     Examples
     --------
