@@ -79,13 +79,16 @@ def cut(network: GraphNetwork, graphs: Graphs, n_nodes: int) -> Iterator[Piece]:
 def merge(network: GraphNetwork, piece: Piece) -> Batch:
     """Return the matrices of each layer."""
     inputs, S = _distinct(piece.nodes)
-    architecture, maps, by_label = network.architecture, [], {}
+    architecture, maps, by_label = network.architecture, [], dict[int, ByLabel]()
     for layer in architecture.wiring.order:
         n_values = S.shape[1]
         rows, S = _distinct(_side_by_side(piece, S))
-        maps.append(_for_loops(rows[:, :n_values]))
-        rest = math.sqrt(1 - architecture.biases[layer]) * rows[:, n_values:]
-        by_label[layer] = _split(rest.tocoo(), n_values, piece.labelled.labels)
+        by_label[layer] = {}
+        if rows.shape[1] > n_values:
+            rest = math.sqrt(1 - architecture.biases[layer]) * rows[:, n_values:]
+            by_label[layer] = _split(rest.tocoo(), n_values, piece.labelled.labels)
+            rows = rows[:, :n_values]
+        maps.append(_for_loops(rows))
     owners = _selection(np.repeat(np.arange(len(piece.sizes)), piece.sizes))
     readout = sparse.csr_array(owners.T @ S)
     if network.readout == "mean":
