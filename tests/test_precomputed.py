@@ -103,12 +103,10 @@ def test_groups_are_held_out():
 
 
 def test_a_matrix_of_low_rank_in_single_precision():
-    X = rows(600, 8).astype(np.float32)
-    K = X @ X.T
-    assert ck.ConjugateRidge("precomputed").fit(K, X[:, 0]).score(K, X[:, 0]) > 0.99
-    assert (
-        ck.ConjugateRidgeClassifier("precomputed").fit(K, X[:, 0] > 0).score(K, X[:, 0] > 0) > 0.9
-    )
+    """Its rounding gives it negative eigenvalues that are larger than this alpha."""
+    X = (rows(600, 3) + 3).astype(np.float32)
+    K, y = X @ X.T, X[:, 0] - X[:, 1]
+    assert ck.ConjugateRidge("precomputed", alpha=1e-6).fit(K, y).score(K, y) > 0.99
 
 
 def test_the_theory_agrees_with_the_kernel_object():
