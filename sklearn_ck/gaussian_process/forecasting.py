@@ -18,12 +18,16 @@ ORIGINS = 0.5, 0.6, 0.7, 0.8, 0.9
 #: How far ahead, as a share of the training dates' span.
 HORIZON = 0.25
 
+#: The forecasts overlap, and are worth about so many independent ones. A variance that is estimated
+#: from ν of them predicts by Student's t, whose own is ν/(ν − 2) times as large.
+FREEDOM = 5
+
 #: The rows that take part, which come shuffled. Their factor takes 32 MB.
 MAX_ROWS = 2000
 
 
 def forecast_errors(posterior: Posterior) -> Array:
-    """Return for each date column the mean of the squared errors over their variances."""
+    """Return for each date column the squared error to expect, over the variance."""
     part = slice(MAX_ROWS)
     X, noise = posterior.rows.features[part], posterior.noise[part]
     targets = posterior.mean(X)[:, 0] + noise * posterior.coef[part, 0]
@@ -37,4 +41,4 @@ def forecast_errors(posterior: Posterior) -> Array:
             ahead = factor[origin:end, origin:]
             ratios += (np.square(ahead @ z[origin:]) / np.square(ahead).sum(axis=1)).tolist()
         means.append(np.mean(ratios or 0))
-    return np.array(means)
+    return np.array(means) * FREEDOM / (FREEDOM - 2)
