@@ -109,6 +109,16 @@ def test_a_matrix_of_low_rank_in_single_precision():
     assert ck.ConjugateRidge("precomputed", alpha=1e-6).fit(K, y).score(K, y) > 0.99
 
 
+def test_single_precision_is_recognised_after_a_conversion():
+    """A large ball would fit the noise along the eigenvectors that rounding made."""
+    X = rows(200, 4).astype(np.float32)
+    K, y = (X @ X[:150].T).astype(float), X[:, 0] + 0.05 * rows(200, 1, 1)[:, 0]
+    model = ck.KernelClassRegressor("precomputed", norm_bound=1000).fit(K[:150], y[:150])
+    assert model.score(K[150:], y[150:]) > 0.99
+    counts = np.array([[5.0, 2], [2, 5]])  # These are exact, though float32 holds them too.
+    assert_allclose(theory.spectrum("precomputed", counts).eigenvalues, [3.5, 1.5], rtol=1e-12)
+
+
 def test_the_theory_agrees_with_the_kernel_object():
     X, y = task(ck.ConjugateRidge(), n=40)
     X[1], run = X[0], {"learning_rate": 0.5, "steps": [3, 50]}

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ COPY_ROUNDINGS = 8
 
 #: The matrix is checked in strips of so many entries, which stay in the cache.
 STRIP_ENTRIES = 2**18
+
+#: The last bit of a float32, among those of a float64.
+LAST_SINGLE_BIT = 2**29
 
 AT_FIT = "With kernel='precomputed', pass the kernel of each training sample with each."
 LATER = "With kernel='precomputed', pass a row per new sample and a column per training sample."
@@ -41,11 +45,12 @@ class Precomputed(Operator):
     def diag(self, X: Matrix) -> Array:
         return self.matrix.diagonal()[X[:, 0]].astype(np.float64) * (1 + self._nugget)
 
-    @property
+    @cached_property
     def _nugget(self) -> float:
         """Rounding to float32 lowers eigenvalues by up to this share of the diagonal: undo that."""
-        coarse = _precision(self.matrix) > np.finfo(np.float64).eps
-        return 2 * math.sqrt(len(self.matrix)) * _precision(self.matrix) * coarse
+        precision = _precision(self.matrix)
+        coarse = precision > np.finfo(np.float64).eps
+        return 2 * math.sqrt(len(self.matrix)) * precision * coarse
 
 
 def is_precomputed(kernel: Any) -> bool:
@@ -68,6 +73,7 @@ def operator_and_rows(kernel: Any, X: Matrix) -> tuple[Operator, Matrix]:
 def _first_copies(matrix: Array) -> Array:
     """Return each sample's first copy, which may be itself. Refuse what is no Gram matrix."""
     diagonal, firsts = matrix.diagonal().astype(np.float64), []
+    precision = _precision(matrix)
     for rows in slices(len(matrix), STRIP_ENTRIES // len(matrix)):
         strip, means = matrix[rows].astype(np.float64), diagonal[rows, None] / 2 + diagonal / 2
         errors = np.abs(strip - matrix[:, rows].T) - TOLERANCE * np.abs(means)
@@ -82,10 +88,17 @@ def _first_copies(matrix: Array) -> Array:
                 "X is not positive semidefinite: its diagonal is too small for its other entries, "
                 f"as in a matrix of distances. {AT_FIT}"
             )
-        same = np.abs(means - strip) <= COPY_ROUNDINGS * _precision(matrix) * means
+        same = np.abs(means - strip) <= COPY_ROUNDINGS * precision * means
         firsts.append(same.argmax(axis=1))
     return np.concatenate(firsts)
 
 
 def _precision(matrix: Array) -> float:
-    return float(np.finfo(np.float32 if matrix.dtype == np.float32 else np.float64).eps)
+    """Return the entries' rounding. That of float32 outlasts a conversion to float64.
+
+    Converted entries end at float32's last bit. Exact ones, such as counts, end before it.
+    """
+    some = np.r_[matrix.diagonal(), matrix[: 1 + STRIP_ENTRIES // len(matrix)].ravel()]
+    used = int(np.bitwise_or.reduce(some.astype(np.float64).view(np.uint64)))
+    single = matrix.dtype == np.float32 or used % (2 * LAST_SINGLE_BIT) == LAST_SINGLE_BIT
+    return float(np.finfo(np.float32 if single else np.float64).eps)
