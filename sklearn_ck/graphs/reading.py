@@ -114,8 +114,8 @@ def _read_adjacency(given: Any) -> tuple[int, Array, Array]:
 
 
 def _labels_at(given: Any, n: int, ends: Array) -> list[Any]:
-    """Return the entries of a matrix of labels at the edges. The others mean nothing."""
-    matrix = sparse.csr_array(given) if sparse.issparse(given) else np.asarray(given, dtype=object)
+    """Return the entries of a matrix of labels at the edges, and None for a masked one."""
+    matrix = sparse.csr_array(given) if sparse.issparse(given) else np.asanyarray(given, object)
     if matrix.shape != (n, n):
         raise ValueError(
             f"its edge labels have the shape {matrix.shape}. Pass a matrix of the adjacency's "

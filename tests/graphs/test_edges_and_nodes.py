@@ -132,3 +132,9 @@ def test_a_node_matrix_that_cannot_fit_is_refused(monkeypatch):
 
     for graph in [(sparse.identity(3000), None), (sparse.identity(1000), rows(1000, 2))]:
         assert peak_bytes(lambda graph=graph: refuse(graph)) < 5e6
+
+
+def test_a_masked_edge_label_is_no_label():
+    bonds, kernel = np.array([[0, 1, 0], [1, 0, 2], [0, 2, 0]]), GraphKernel().node_kernel
+    found = kernel((PATH, None, np.ma.masked_equal(bonds, 2)))
+    assert_array_equal(found, kernel((PATH, None, np.where(bonds == 2, None, bonds))))
