@@ -19,10 +19,11 @@ def _ridge_classifier(state: State) -> None:
 
 @migrates(GraphTransformer, from_format=2)
 def _graph_transformer(state: State) -> None:
-    """Edge labels were ignored, and stay so."""
+    """Edge labels were ignored, and 1.0 beside text was "1.0". Both stay so."""
     state["edge_attribute"] = None
     if "kernel_" in state:
         state.update(_attributes=(state.pop("_attribute"), None), _edge_kinds=[False])
+        state["_casts_labels"] = True
 
 
 @migrates(GraphKernel, from_format=2)

@@ -22,9 +22,16 @@ _EDGE_REMEDY = "other numbers as weights; edge_attribute=None ignores a networkx
 
 
 def read_graphs(
-    X: Any, node_attribute: Hashable, edge_attribute: Hashable, fitted_kind: str | None = None
+    X: Any,
+    node_attribute: Hashable,
+    edge_attribute: Hashable,
+    fitted_kind: str | None = None,
+    casts_labels: bool = False,
 ) -> Graphs:
-    """Return a list's graphs. Their nodes must all be of one kind, that of any earlier fit."""
+    """Return a list's graphs. Their nodes must all be of one kind, that of any earlier fit.
+
+    `casts_labels` gives a graph's node labels one type first, as models of format 2 learned them.
+    """
     if _is_networkx(X) or not isinstance(X, Iterable) or not (graphs := list(X)):
         raise ValueError(f"X must be a list of one graph or more: pass for each {_A_GRAPH}.")
     kind, starts, edges, weights, rows = fitted_kind, [0], [], [], []
@@ -41,7 +48,7 @@ def read_graphs(
                 n, ends, entries = _read_adjacency(adjacency)
                 labels = None if matrix is None else _labels_at(matrix, n, ends)
             coded.append(_code_edges(labels, len(entries), edge_codes))
-            own, nodes = _read_nodes(given, n)
+            own, nodes = _read_nodes(given, n, casts_labels)
             if own != (kind := kind or own):
                 others = "at fit" if fitted_kind else "of graph 0"
                 raise ValueError(
@@ -140,7 +147,7 @@ def _real(given: Any, name: str) -> Array:
     return values
 
 
-def _read_nodes(given: Any, n: int) -> tuple[str, Any]:
+def _read_nodes(given: Any, n: int, casts_labels: bool) -> tuple[str, Any]:
     """Return the nodes' kind, and a matrix of their features or a list of their labels."""
     if given is None:
         return "no labels", [""] * n
@@ -153,7 +160,9 @@ def _read_nodes(given: Any, n: int) -> tuple[str, Any]:
     if nodes.ndim == 2:
         return f"{nodes.shape[1]} features", check_rows(nodes, "nodes").astype(float)
     # An array of a list has one type, in which 1.0 may become "1.0", or a large integer a float.
-    labels = given if isinstance(given, list | tuple) else dense(nodes).tolist()
+    labels = (
+        given if isinstance(given, list | tuple) and not casts_labels else dense(nodes).tolist()
+    )
     return "labels", [_label(label, "a node", _NODE_REMEDY) for label in labels]
 
 

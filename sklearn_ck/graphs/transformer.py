@@ -83,12 +83,12 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Versio
         )
         self._attributes = self.node_attribute, self.edge_attribute
         self._kind, self._n_features = graphs.kind, graphs.n_features
-        self._edge_kinds = graphs.edge_kinds
+        self._edge_kinds, self._casts_labels = graphs.edge_kinds, False
         return graphs
 
     def _read(self, X: Any) -> Graphs:
         check_is_fitted(self)
-        graphs = read_graphs(X, *self._attributes, self._kind)
+        graphs = read_graphs(X, *self._attributes, self._kind, self._casts_labels)
         graphs.require_edge_kinds(self._edge_kinds)
         return graphs
 

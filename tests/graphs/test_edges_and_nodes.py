@@ -138,3 +138,12 @@ def test_a_masked_edge_label_is_no_label():
     bonds, kernel = np.array([[0, 1, 0], [1, 0, 2], [0, 2, 0]]), GraphKernel().node_kernel
     found = kernel((PATH, None, np.ma.masked_equal(bonds, 2)))
     assert_array_equal(found, kernel((PATH, None, np.where(bonds == 2, None, bonds))))
+
+
+@pytest.mark.parametrize("name", ["GraphKernel", "GraphFeatures"])
+def test_a_stored_model_reads_mixed_labels_as_it_did(name):
+    model, *_ = pickle.loads((DATA / f"pickles/format_2/{name}.pkl").read_bytes())
+    mixed, as_text = (PATH, ["a", 1.0, 1]), (PATH, ["a", "1.0", "1"])
+    assert_array_equal(model.transform([mixed]), model.transform([as_text]))
+    refitted = model.fit([mixed, as_text]).transform
+    assert_array_equal(refitted([mixed]), refitted([(PATH, ["a", 1, 1])]))
