@@ -10,6 +10,7 @@ from scipy import sparse
 from .._base.inputs import check_rows, dense
 from .._base.types import Array, Matrix
 from .._base.values import as_array, as_numbers
+from .._base.warn import warn
 from .collection import UNLABELLED, Graphs
 
 _A_GRAPH = (
@@ -62,6 +63,8 @@ def read_graphs(
         weights.append(entries)
         rows.append(nodes)
         starts.append(starts[-1] + n)
+    if fitted_kind is None and edge_attribute is not None and not edge_codes:
+        _warn_of_unread_attributes(graphs, edge_attribute)
     arrays = np.array(starts), np.hstack(edges), np.concatenate(weights), _stack(rows)
     node_labels, edge_labels = (np.array(list(each), dtype=str) for each in (codes, edge_codes))
     return Graphs(*arrays, node_labels, str(kind), np.concatenate(coded), edge_labels)
@@ -69,6 +72,16 @@ def read_graphs(
 
 def _is_networkx(graph: Any) -> bool:
     return hasattr(graph, "is_directed") and hasattr(graph, "adj")
+
+
+def _warn_of_unread_attributes(graphs: list[Any], attribute: Hashable) -> None:
+    """No edge has a label, so the bond types may go by another name."""
+    edges = (edge for graph in filter(_is_networkx, graphs) for edge in graph.edges(data=True))
+    if others := {name for *_, data in edges for name in data} - {"weight", attribute}:
+        warn(
+            f"No edge has the attribute {attribute!r}, and {sorted(others, key=str)} are not read: "
+            "pass the one that holds the edges' labels as edge_attribute, or None to ignore them."
+        )
 
 
 def _triple(graph: Any) -> tuple[Any, ...]:

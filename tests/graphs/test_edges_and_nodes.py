@@ -147,3 +147,12 @@ def test_a_stored_model_reads_mixed_labels_as_it_did(name):
     assert_array_equal(model.transform([mixed]), model.transform([as_text]))
     refitted = model.fit([mixed, as_text]).transform
     assert_array_equal(refitted([mixed]), refitted([(PATH, ["a", 1, 1])]))
+
+
+def test_bond_types_under_another_name_are_not_dropped_in_silence():
+    graph = pytest.importorskip("networkx").Graph([(0, 1, {"order": 2, "weight": 3})])
+    for model in both():
+        with pytest.warns(UserWarning, match=r"\['order'\].*edge_attribute"):
+            model.fit([graph])
+        for name in ("order", None):
+            model.set_params(edge_attribute=name).fit([graph])
