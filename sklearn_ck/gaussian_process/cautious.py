@@ -74,16 +74,18 @@ def condition_cautious(
 ) -> Conditioned:
     """Condition the kernel, with the amplitude that its held-out errors have."""
     if way.groups is None or not problem.plan.in_blocks:
-        return _calibrated(condition(kernel, problem, solver_of, way), problem)
+        return _with_held_out_amplitude(condition(kernel, problem, solver_of, way), problem)
     # A group may span blocks, so the groups of a sample are held out instead.
     sample = problem.data.sample_of_groups(way.groups, 2 * problem.plan.n_sample)
     held = condition(kernel, replace(problem, data=sample), ExactSolver, way).held_out
     seen = problem.data.observations
     held = replace(held, observations=seen[np.isin(seen.rows, sample.numbers)].parts)
-    return _calibrated(condition(kernel, problem, solver_of, None)._replace(held_out=held), problem)
+    return _with_held_out_amplitude(
+        condition(kernel, problem, solver_of, None)._replace(held_out=held), problem
+    )
 
 
-def _calibrated(found: Conditioned, problem: Problem) -> Conditioned:
+def _with_held_out_amplitude(found: Conditioned, problem: Problem) -> Conditioned:
     likelihood, held = problem.likelihood, found.held_out
     seen, f = held.observations, held.outputs
     noise, weights = found.posterior.kernel.noise, seen.tempered * seen.shares

@@ -73,7 +73,8 @@ def fit_process(
         kernels = resumed_kernels(resumed, start.layout, problem, grouped)
         folds = kernels[:1]
     else:
-        problem = replace(problem, likelihood=_suited_likelihood(start, problem))
+        likelihood, start = _pilot(start, problem)
+        problem = replace(problem, likelihood=likelihood)
         folds = learn_sharp(start, problem)
 
     sharp = mean_kernel(folds)
@@ -107,6 +108,7 @@ def _calibrated(found: list[Conditioned], problem: Problem, resumed: Model | Non
             readout = likelihood.calibrate(held.outputs, held.observations, held.masses)
         processes.append(Process(posterior, problem.mean, amplitude, readout))
     if len(found) > 1:
+        held, readout = found[1].held_out, processes[1].readout
         ratio = likelihood.loss_ratio(readout(held.outputs), held.observations, held.masses)
         novelty = _novelty(found[0].posterior, problem.data, ratio)
     return Model(likelihood, processes, novelty, reference_rows(problem.data.observations))
@@ -129,17 +131,20 @@ def reference_rows(observations: Observations) -> tuple[Array, Array]:
     return rows, counts / REFERENCE_ROWS
 
 
-def _suited_likelihood(start: TableKernel, problem: Problem) -> Likelihood:
-    """Set any parameters of its own: by a constant, and then by a quick fit's held-out outputs."""
+def _pilot(start: TableKernel, problem: Problem) -> tuple[Likelihood, TableKernel]:
+    """Return the likelihood with any parameters of its own set, and the kernel to go on from.
+
+    They are set by a constant, and then by a quick fit's held-out outputs.
+    """
     sample = problem.data[: min(PILOT_ROWS, problem.plan.n_sample)]
     seen = sample.observations
     first = problem.likelihood.suited_to(seen, np.broadcast_to(problem.mean, seen.targets.shape))
     if first is problem.likelihood:
-        return first
+        return first, start
     objective, pilot = (
         marginal_likelihood(first, problem.mean),
         replace(problem, likelihood=first, data=sample),
     )
     kernel = by_lbfgs(start, sample, objective, PILOT_EVALUATIONS, problem.plan)
     held = condition(kernel, pilot, ExactSolver, one_draw()).held_out
-    return first.suited_to(held.observations, held.outputs)
+    return first.suited_to(held.observations, held.outputs), kernel

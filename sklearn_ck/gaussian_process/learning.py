@@ -46,13 +46,15 @@ def by_lbfgs(
     """Minimise the objective plus the prior."""
     if not varies(sample):
         return start
-    on_sample = objective(sample)
+    on_sample, first = objective(sample), list[float]()
 
     def per_row(theta: Array) -> tuple[float, Array]:
         value, gradient = evaluate(start.with_theta(theta), sample, on_sample, plan.rough)
         prior, by_prior = start.prior(theta)
         bar.update()
-        return (value + prior) / len(sample), (gradient + by_prior) / len(sample)
+        # Its tolerance is relative, so a wild target's constant loss must not count.
+        first.append(value)
+        return (value - first[0] + prior) / len(sample), (gradient + by_prior) / len(sample)
 
     with _progress(n_evaluations, plan) as bar, one_blas_thread():
         return start.with_theta(lbfgs(per_row, start.theta, n_evaluations))

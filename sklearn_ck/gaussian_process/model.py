@@ -94,7 +94,7 @@ class Model(Record, tag="model"):
             factors = (self._forecast_factors[:, None] * beyond).max(axis=2).clip(1)
             noise = np.array([[process.dispersion] for process in self.processes])
             added += np.sum(shares * (factors - 1) * (variances + noise), axis=0)
-        return added
+        return self.likelihood.of_unknown(added)
 
     def covariance(self, values: Array, X: Features, shares: Array) -> Array:
         """Return that of the outputs. It is never less than both processes' own."""

@@ -101,11 +101,12 @@ class Noise(Record, tag="noise"):
         kernel = learn_cautious(start.expecting(SIZE_NOISE), problem, way)
         found = condition(kernel, problem, choose_solver(plan, kernel, rows.features), way)
 
-        held, judged = (
-            found.held_out,
-            np.flatnonzero(np.isin(places, found.held_out.observations.rows)),
-        )
-        left = residuals[:, judged[seen[judged].split()[0]]] / np.exp(held.outputs[:, 0])
+        held = (
+            found.held_out
+        )  # It has the parts of the observations on the rows that were held out.
+        judged = np.flatnonzero(np.isin(places, held.observations.rows))
+        sources = judged[seen[judged].split()[0]]
+        left = residuals[:, sources] / np.exp(held.outputs[:, 0])
         process = Process(found.posterior, problem.mean, found.amplitude, Readout.identity())
         return cls(process, [Shape.of(each, held.observations.masses) for each in left])
 

@@ -36,6 +36,7 @@ class Origin(Record, tag="origin"):
         likelihood, plan, seen = problem.likelihood, problem.plan, problem.data.observations
         setting = (
             *(likelihood.loss, likelihood.steps(None), seen.targets.shape[1]),
+            np.unique(seen.targets.argmax(axis=1)).tolist(),
             *(grouped, plan.has_cautious, layout.depth, layout.activation, layout.n_columns),
             np.array([layout.columns, layout.widths, layout.is_steps]).tolist(),
             layout.times.tolist(),

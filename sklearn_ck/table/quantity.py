@@ -13,11 +13,11 @@ from .groups import Explicit, Group, Limits, Linear, Steps
 #: A rank is interpolated between about so many values.
 N_KNOTS = 256
 
-#: A cell this many times the width of the middle 90% away from it is wild.
+#: A value that repeats so many times the width of the middle 90% from it is a code for a gap.
 WILD = 30
 
-#: Wild values are codes for a gap, or slips, if they repeat or are so few. More are a tail.
-FEW_SLIPS = 3
+#: A date is a placeholder so many times the width of the middle 80% of the distinct dates from it.
+WILD_DATE = 10
 
 #: A line goes on for so many deviations past the training values, and is level from there.
 BEYOND = 3
@@ -40,7 +40,8 @@ class Line(Linear, tag="line"):
 
     def features(self, values: Array) -> Array:
         cells = values[:, self.source, None]
-        z = (cells.clip(*self.ends) - self.mean) / self.spread
+        with np.errstate(over="ignore"):
+            z = ((cells.clip(*self.ends) - self.mean) / self.spread).clip(-1e100, 1e100)
         return np.where(_is_gap(cells, self.codes), 0, self._compressed(z))
 
     def explicit(self, values: Array, limits: Limits) -> Explicit:
@@ -95,40 +96,49 @@ class Flag(Linear, tag="flag"):
 
 def quantity_groups(cells: Array, source: int = 0, name: str = "") -> list[Group]:
     """Return the groups that tell the `cells` apart, which have NaN in their gaps."""
-    values, groups = np.sort(cells[~np.isnan(cells)]), list[Group]()
+    values = np.sort(cells[~np.isnan(cells)])
     if not len(values):
         return []
-    q1, q5, q95, q99 = np.quantile(values, [0.01, 0.05, 0.95, 0.99], method="nearest").tolist()
-    reach = WILD * float(q95 - q5 or values[-1] - values[0] or abs(q5) or 1)
-    is_tame = (values >= q5 - reach) & (values <= q95 + reach)
+    is_tame = _is_tame(values, values, 0.05, WILD)
     wild, counts = np.unique(values[~is_tame], return_counts=True)
-    codes = wild[(counts > 1) | (len(wild) <= FEW_SLIPS)]
-    real = values[~np.isin(values, codes)]
-    if not is_rounding(values[-1] / 2 - values[0] / 2, values[0] / 2):
-        clipped = np.clip(values[is_tame], q1, q99) if q1 < q99 else values[is_tame]
-        unit = np.abs(clipped).max()  # Keeps the squares in range.
-        mean, spread = float(unit * (clipped / unit).mean()), float(unit * (clipped / unit).std())
-        ends = float(real[0] - BEYOND * spread), float(real[-1] + BEYOND * spread)
-        groups += [Line(codes, len(real) < len(cells), mean, spread, ends)] if spread > 0 else []
-        groups += [steps] if len((steps := _steps(values)).knots) > 2 else []
-    if len(real) < len(cells):
-        groups.append(Flag(codes, 1 - len(real) / len(cells)))
+    groups = _groups(cells, wild[counts > 1], values[is_tame], _steps(values))
     return [replace(group, source=source, name=name) for group in groups]
 
 
 def time_groups(cells: Array) -> list[Group]:
     """Return those of a quantity, but with a line and steps that go on past the training values."""
-    groups = quantity_groups(cells)
-    if len(groups) < 2 or not isinstance(line := groups[0], Line) or isinstance(groups[1], Flag):
-        return groups
-    steps = _steps(np.sort(cells[~_is_gap(cells, line.codes)]))
-    first, span = steps.knots[0], np.ptp(steps.knots)
-    ends = float(first - FURTHEST_TIME * span), float(first + FURTHEST_TIME * span)
-    return [
-        TimeLine(line.codes, line.has_gaps, line.mean, line.spread, ends),
-        Time(steps.knots, (steps.knots - first) / span, steps.shares, line.codes),
-        *groups[2:],
-    ]
+    values = np.sort(cells[~np.isnan(cells)])
+    is_tame = _is_tame(values, np.unique(values), 0.1, WILD_DATE)
+    codes, steps = np.unique(values[~is_tame]), _steps(values[is_tame])
+    groups = _groups(cells, codes, values[is_tame], steps)
+    if len(groups) > 1 and isinstance(line := groups[0], Line) and groups[1] is steps:
+        first, span = steps.knots[0], np.ptp(steps.knots)
+        ends = float(first - FURTHEST_TIME * span), float(first + FURTHEST_TIME * span)
+        groups[0] = TimeLine(codes, line.has_gaps, line.mean, line.spread, ends)
+        groups[1] = Time(steps.knots, (steps.knots - first) / span, steps.shares, codes)
+    return groups
+
+
+def _is_tame(values: Array, among: Array, tail: float, reach: float) -> Array:
+    """Return which are within `reach` widths of the sorted values `among`, less both tails."""
+    low, high = np.quantile(among, [tail, 1 - tail], method="nearest").tolist()
+    width = float(high - low or among[-1] - among[0] or abs(low) or 1)
+    return (values >= low - reach * width) & (values <= high + reach * width)
+
+
+def _groups(cells: Array, codes: Array, tame: Array, steps: Steps) -> list[Group]:
+    """Return a line that is standardised by the `tame` values, the `steps`, and a flag."""
+    real, groups = cells[~_is_gap(cells, codes)], list[Group]()
+    low, high = steps.knots[[0, -1]]
+    if not is_rounding(high / 2 - low / 2, low / 2):
+        q1, q99 = np.quantile(tame, [0.01, 0.99], method="nearest")
+        clipped = np.clip(tame, q1, q99) if q1 < q99 else tame
+        unit = np.abs(clipped).max()  # Keeps the squares in range.
+        mean, spread = float(unit * (clipped / unit).mean()), float(unit * (clipped / unit).std())
+        ends = float(real.min() - BEYOND * spread), float(real.max() + BEYOND * spread)
+        groups += [Line(codes, len(real) < len(cells), mean, spread, ends)] if spread > 0 else []
+        groups += [steps] if len(steps.knots) > 2 else []
+    return groups + ([Flag(codes, 1 - len(real) / len(cells))] if len(real) < len(cells) else [])
 
 
 def _is_gap(cells: Array, codes: Array) -> Array:
@@ -139,8 +149,8 @@ def _steps(values: Array) -> Steps:
     distinct, counts = np.unique(values, return_counts=True)
     # Half by rows and half by distinct values, so that rare values beside a common one differ.
     ranks = (np.cumsum(counts) - counts / 2) / len(values) + np.linspace(0, 1, len(counts))
-    ranks = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
-    chosen = np.unique(np.searchsorted(ranks, np.linspace(0, 1, N_KNOTS + 1)))
+    ranks = (ranks - ranks[0]) / (ranks[-1] - ranks[0] or 1)
+    chosen = np.unique(np.searchsorted(ranks, np.linspace(0, ranks[-1], N_KNOTS + 1)))
     chosen = np.union1d(chosen, np.maximum(chosen - 1, 0))
     nearest = np.rint(np.interp(ranks, ranks[chosen], np.arange(len(chosen)))).astype(int)
     return Steps(distinct[chosen], ranks[chosen], np.bincount(nearest, counts) / len(values))

@@ -56,6 +56,22 @@ def test_a_code_is_a_gap_only_if_the_fit_saw_it():
     assert abs(code) < 3 < 6 < -far
 
 
+def test_a_few_large_real_values_are_no_codes():
+    x = np.r_[np.random.default_rng(0).uniform(0, 10, 150), 400, 700, 1000][:, None]
+    found = ck.ConjugateGPRegressor().fit(x, 2 * x[:, 0]).predict([[401], [999], [1001]])
+    assert_allclose(found, [802, 1998, 2002], rtol=0.05)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_under_a_log_link_any_date_has_finite_answers(loss):
+    X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=100, freq="9D").as_unit("s")})
+    y = 1 + np.random.default_rng(0).poisson(np.exp(1 + np.arange(100) / 40))
+    far = pd.DataFrame({"day": np.array(["1700-01-01", "2030-01-01", "9999-12-31"], "M8[s]")})
+    model = ck.ConjugateGPRegressor(loss=loss).fit(X, y)
+    answers = *model.predict(far, return_std=True), model.predict_interval(far), model.sample_y(far)
+    assert all(np.isfinite(answer).all() for answer in answers)
+
+
 def test_a_long_tail_of_real_values_is_no_set_of_codes():
     x = np.exp(4 * rows(2000, 1))
     features = ck.TableEncoder(n_bins=0).fit(x).transform(np.sort(x, axis=0))
@@ -104,10 +120,11 @@ def test_the_trend_of_stacked_series_goes_on(options):
     assert_allclose(model.explain(X[later]).sum(axis=1), model.predict(X[later]))
 
 
-def test_a_wild_date_does_not_set_the_range():
+@pytest.mark.parametrize(("n", "day"), [(1, "9999-12-31"), (25, "9999-12-31"), (2, "1970-01-01")])
+def test_a_wild_date_does_not_set_the_range(n, day):
     X, y, later = shops(80, 1)
     X = X.astype({"day": "M8[s]"})
-    X.iloc[np.flatnonzero(~later)[:3], 1] = np.datetime64("9999-12-31", "s")
+    X.iloc[np.flatnonzero(~later)[:n], 1] = np.datetime64(day, "s")
     model = ck.ConjugateGPRegressor().fit(X[~later], y[~later])
     assert np.abs(model.predict(X[later]) - y[later]).mean() < 0.8
 

@@ -84,11 +84,12 @@ def test_absolute_error_finds_the_median_among_wild_targets(n_wild, wild, solver
     assert_allclose(model.explain(X[300:320]).sum(axis=1), found[:20])
 
 
-def test_absolute_error_follows_a_level_far_above_the_rest():
+@pytest.mark.parametrize("level", [200, 20_000])
+def test_absolute_error_follows_a_level_far_above_the_rest(level):
     X = np.c_[rows(300, 2), np.arange(300) % 8 == 0]
-    y = X[:, 0] + 200 * X[:, 2] + rows(300, 1, 1)[:, 0] / 3
+    y = X[:, 0] + level * X[:, 2] + rows(300, 1, 1)[:, 0] / 3
     model = ConjugateGPRegressor(loss="absolute_error").fit(X[:200], y[:200])
-    assert np.abs(model.predict(X[200:]) - y[200:]).max() < 2
+    assert np.abs(model.predict(X[200:]) - y[200:]).max() < level / 100
 
 
 @pytest.mark.parametrize("unit", [0.002, 1, 5000])

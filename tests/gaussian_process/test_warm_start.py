@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from sklearn_ck import ConjugateGPRegressor
+from sklearn_ck import ConjugateGPClassifier, ConjugateGPRegressor
 from sklearn_ck.gaussian_process import learning
 
 SOLVERS = {"exact": {"solver": "exact"}, "local": {"solver": "local", "memory_budget": 1}}
@@ -55,3 +55,9 @@ def test_new_rows_may_bring_a_level_a_gap_and_new_intervals():
     after = model.fit(frame, y).predict_interval(frame[60:])
     assert_allclose(model.predict(frame[60:]), y[60:], atol=0.3)
     assert (after.mean(axis=1) > before.mean(axis=1) + 1).all()
+
+
+def test_a_class_that_had_no_weight_starts_cold():
+    y, model = np.digitize(X[:200, 0], [0, 0.8]), ConjugateGPClassifier(warm_start=True)
+    model.fit(X[:200], y, y < 2).fit(X[:200], y)
+    assert_array_equal(model.predict_proba(X), clone(model).fit(X[:200], y).predict_proba(X))

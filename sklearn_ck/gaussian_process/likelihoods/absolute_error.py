@@ -19,8 +19,8 @@ CORNER = 0.4
 #: The least δ, in units of the targets' typical size. Without noise it would leave no curvature.
 LEAST_CORNER = 0.01
 
-#: A target counts as at most so many typical sizes away. Further out its pull is the same.
-FURTHEST = 1000
+#: A target counts as at most so many typical sizes away, which leaves digits for the others.
+FURTHEST = 1e9
 
 #: Under Laplace's law, the mean deviance is about this many times δ².
 DEVIANCE = 5
@@ -57,6 +57,11 @@ class AbsoluteError(Likelihood, tag="absolute error"):
     def derivatives(self, f: Array, y: Array) -> tuple[Array, Array, Array]:
         sizes = np.hypot(f - y, self.delta)
         return self.delta * (f - y) / sizes, (self.delta / sizes) ** 3, -3 * (f - y) / sizes**2
+
+    def sizes(self, f: Array, y: Array) -> tuple[Array, Array]:
+        """They grow only as a logarithm, so that no wild target decides."""
+        spans = 2 * self.delta**2 + self.value(f, y)
+        return np.log(spans / self.delta**2), self.derivatives(f, y)[0] / spans
 
     def dispersion(self, deviance: float, observations: Observations) -> float:
         return min(super().dispersion(deviance, observations), DEVIANCE * self.delta**2)

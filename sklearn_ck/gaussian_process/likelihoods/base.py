@@ -108,13 +108,16 @@ class Likelihood(Record, ABC):
         """
 
         def loss(f: Array) -> tuple[float, Array]:
-            roots = np.sqrt(self.value(f, y) + SMOOTHING)
-            total, n = masses @ roots[:, 0], masses.sum()
-            return n * np.log(total), n / total * masses[:, None] * self.derivatives(f, y)[
-                0
-            ] / roots / 2
+            sizes, slopes = self.sizes(f, y)
+            total, n = masses @ sizes[:, 0], masses.sum()
+            return n * np.log(total), n / total * masses[:, None] * slopes
 
         return loss
+
+    def sizes(self, f: Array, y: Array) -> tuple[Array, Array]:
+        """Return the root of `value`, which is the size of a residual, and its slope by f."""
+        roots = np.sqrt(self.value(f, y) + SMOOTHING)
+        return roots, self.derivatives(f, y)[0] / roots / 2
 
     def calibrate(self, f: Array, observations: Observations, masses: Array) -> Readout:
         """Return the map from outputs to predict with, given the held-out outputs `f`."""
@@ -122,11 +125,8 @@ class Likelihood(Record, ABC):
 
     def loss_ratio(self, outputs: Array, observations: Observations, masses: Array) -> float:
         """Return the typical loss of held-out `outputs` after the readout, over a constant's."""
-        y = observations.targets
-        ours, theirs = (
-            masses @ np.sqrt(self.value(f, y)[:, 0] + SMOOTHING)
-            for f in (outputs, self.constant(observations))
-        )
+        y, constant = observations.targets, self.constant(observations)
+        ours, theirs = (masses @ self.sizes(f, y)[0][:, 0] for f in (outputs, constant))
         return float(ours / theirs) ** 2
 
     def blend(self, outputs: Array, shares: Array) -> Array:
@@ -151,6 +151,10 @@ class Likelihood(Record, ABC):
         It is in the user's units, and 0 if any target can occur.
         """
         return 0.0
+
+    def of_unknown(self, variances: Array) -> Array:
+        """Return the variances of f that stand for these unknown ones, which have no bound."""
+        return variances
 
     def covariance(self, left: Array, right: Array, of_outputs: Array) -> Array:
         """Return that of the predictions at the outputs `left` and `right`, in the user's units."""

@@ -13,7 +13,7 @@ from scipy.special import expit, xlogy
 
 from ..._base.types import Array
 from ...tuning.observations import Observations
-from .log_link import LogLink
+from .log_link import LARGEST_LOG, LogLink
 
 #: The candidates for k, for targets with a mean of 1.
 OVERDISPERSIONS = np.logspace(-2, 2, 17)
@@ -78,7 +78,7 @@ class Counts(LogLink, tag="counts"):
         return 2 * np.sqrt(1 + 1 / self.k) * np.arcsinh(np.sqrt(self.k * y))
 
     def unstabilise(self, z: Array) -> Array:
-        return np.sinh(np.maximum(z, 0) / (2 * np.sqrt(1 + 1 / self.k))) ** 2 / self.k
+        return np.sinh((z / (2 * np.sqrt(1 + 1 / self.k))).clip(0, LARGEST_LOG)) ** 2 / self.k
 
     def information(self, f: Array) -> Array:
         return (1 + self.k) / self.k * expit(f + np.log(self.k))

@@ -29,7 +29,7 @@ class Gamma(LogLink, tag="gamma"):
         return 1 - ratios, ratios, -np.ones_like(ratios)
 
     def stabilise(self, y: Array) -> Array:
-        return np.log(y)
+        return np.log(np.maximum(y, np.finfo(np.float64).tiny))
 
     def unstabilise(self, z: Array) -> Array:
-        return np.exp(z)
+        return self.mean(z)

@@ -13,6 +13,9 @@ from ...tuning.observations import Observations
 from ..readout import Readout
 from .base import Likelihood
 
+#: A logarithm counts as at most this, so that a trend thousands of years on stays finite.
+LARGEST_LOG = 200
+
 
 @dataclass(frozen=True)
 class LogLink(Likelihood):
@@ -60,19 +63,27 @@ class LogLink(Likelihood):
         return Readout.identity(np.log(observed / predicted) if observed else 0.0)
 
     def mean(self, f: Array) -> Array:
-        return np.exp(f)
+        return np.exp(np.minimum(f, LARGEST_LOG))
 
     def link(self, mean: Array) -> Array:
         return np.log(mean)
 
+    def of_unknown(self, variances: Array) -> Array:
+        """They are taken for relative variances of the mean, whose logarithm then has these."""
+        return np.log1p(variances)
+
     def covariance(self, left: Array, right: Array, of_outputs: Array) -> Array:
-        return self.decode(np.exp(left)) * np.expm1(of_outputs) * self.decode(np.exp(right))
+        return (
+            self.decode(self.mean(left))
+            * np.expm1(np.minimum(of_outputs, LARGEST_LOG))
+            * self.decode(self.mean(right))
+        )
 
     def deviations(self, f: Array, variances: Array) -> Array:
-        return self.decode(np.exp(f)) * np.sqrt(np.expm1(variances))
+        return self.decode(self.mean(f)) * np.sqrt(np.expm1(np.minimum(variances, LARGEST_LOG)))
 
     def draws(self, f: Array, deviations: Array, variances: Array) -> Array:
-        return self.decode(np.exp(f + deviations - variances / 2))
+        return self.decode(self.mean(f + deviations - variances / 2))
 
     @property
     def link_units(self) -> tuple[float, float]:
