@@ -22,6 +22,7 @@ DEPENDENCIES = {"numpy", "scipy", "sklearn", "joblib", "threadpoolctl", "tqdm", 
 #: Imported only once the user has asked for a large kernel or a plot, or has set up a cluster.
 OPTIONAL = {"kernel": {"numba"}, "comparison": {"matplotlib"}, "_base": {"distributed"}}
 OPTIONAL["theory"] = {"matplotlib"}
+OPTIONAL["table"] = {"pandas"}  # Always installed, but imported only for dates as text.
 
 
 def imports(path):

@@ -25,6 +25,7 @@ from ..gaussian_process.solvers.base import Posterior
 from ..gaussian_process.solvers.blocks import Atlas
 from ..gaussian_process.solvers.exact import ExactPosterior
 from ..gaussian_process.solvers.local_posterior import LocalPosterior, blocks_to_keep
+from ..gaussian_process.summary import Measurements
 from ..gaussian_process.warm_start import Origin
 from ..table.encoding import Encoding
 from ..tuning.observations import Observations
@@ -79,6 +80,8 @@ class OldModel:
     def of(cls, state: State) -> "OldModel":
         """Take the model out of an estimator's state."""
         model, _, _ = map(state.pop, ("_model", "_setting", "_keys"))
+        unknown: list[float | None] = [None] * len(state["_columns"])
+        state["_measurements"] = Measurements(None, unknown, unknown, [])
         return cls(model, OldTable(state.pop("_columns"), model.task.learner.space.groups.features))
 
     def fit(self, likelihood: Likelihood, process: Process) -> Fit:

@@ -16,8 +16,10 @@ from ..gaussian_process.noise import Noise
 from ..gaussian_process.plan import make_plan
 from ..gaussian_process.solvers import choose_solver
 from ..gaussian_process.training_set import TrainingSet
+from ..table.columns import Category
 from ..table.groups import Explicit, Limits, Linear
 from ..table.quantity import BEYOND
+from ..table.reading import Cells
 from ..tuning.observations import Observations
 from .plain import Record
 
@@ -170,3 +172,15 @@ class IntervalsToHoldOut(Intervals, tag="format 2: intervals"):
         solver_of = choose_solver(plan, kernel, rows.features)
         self.held_out = [condition(kernel, problem, solver_of, one_draw()).held_out]
         return super()._learn_noise(weighted)
+
+
+@dataclass(frozen=True)
+class LiteralCategory(Category, tag="format 2: literal category"):
+    """Bytes and the members of a text enum were levels as they print, such as City.PARIS."""
+
+    def read(self, cells: Cells) -> Array:
+        printed = (str(c) if isinstance(c, str | bytes) else c for c in cells.values.tolist())
+        is_text = cells.values.dtype.kind in "OS"
+        return super().read(
+            replace(cells, values=np.fromiter(printed, object)) if is_text else cells
+        )

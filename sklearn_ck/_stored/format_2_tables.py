@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._base.types import Array
-from ..table.columns import Category, Date, Duration, Ignored, Number
+from ..table.columns import Date, Duration, Ignored, Number
 from ..table.columns.base import Column
 from ..table.columns.date import CALENDAR, with_calendar
 from ..table.encoder import TableEncoder
 from ..table.encoding import Encoding
 from ..table.groups import Group, Levels, Steps
-from .format_2_records import FadingFlag, FadingLine, Frequency, Range
+from .format_2_records import FadingFlag, FadingLine, Frequency, LiteralCategory, Range
 from .formats import State, migrates
 
 #: An object of a class that is gone, with its attributes.
@@ -81,6 +81,6 @@ def _names(feature: Old) -> list[str]:
 
 def _column(old: Old, used: bool) -> Column:
     if old.kind == "category":
-        return Category(old.name, old.levels) if used else Ignored(old.name)
+        return LiteralCategory(old.name, old.levels) if used else Ignored(old.name)
     kinds: dict[str, Any] = {"numbers": Number, "dates": Date, "durations": Duration}
     return kinds.get(old.kind, Ignored)(old.name)

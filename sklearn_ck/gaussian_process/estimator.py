@@ -23,6 +23,7 @@ from .fitting import Fit, fit_process
 from .kernel.features import Features
 from .likelihoods.base import Likelihood
 from .plan import Options
+from .summary import Measurements, Summary
 from .training_set import Samples
 
 
@@ -39,12 +40,42 @@ class ProcessEstimator(StoresRecords, BaseEstimator):
     random_state: Seed
     verbose: bool
     _fit: Fit
+    _measurements: Measurements
+
+    @property
+    def column_kinds_(self) -> Array:
+        """What each column is read as."""
+        check_is_fitted(self)
+        return self._fit.encoding.kinds
 
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of the variance of the contributions that `explain` gives."""
         check_is_fitted(self)
         return self._fit.model.importances
+
+    def summary(self) -> Summary:
+        """Return how each column was read, and how well held-out rows are predicted.
+
+        Returns
+        -------
+        Summary
+            A record that prints as a table, and as HTML in a notebook. Each of its `columns` has a
+            `name`, a `kind`, a `format` (or unit), its shares of `gaps` and of `unreadable` cells,
+            and its `importance`. Then come `n_rows`, `n_distinct_rows` and `solver`. Each entry of
+            `held_out` says what was `left_out`, and has the `metric`, the `loss` and the
+            `constant_loss`.
+
+        Examples
+        --------
+        >>> from sklearn_ck import ConjugateGPRegressor
+        >>> X = [[f"{weight} kg"] for weight in range(9)] + [["n/a"]]
+        >>> column = ConjugateGPRegressor().fit(X, range(10)).summary().columns[0]
+        >>> column.kind, column.format, column.unreadable
+        ('number', 'kg', 0.1)
+        """
+        check_is_fitted(self)
+        return Summary.of(self._fit, self._measurements, self.solver_)
 
     def _fit_process(
         self,
@@ -64,6 +95,7 @@ class ProcessEstimator(StoresRecords, BaseEstimator):
         self._fit, held_out, self.solver_ = fit_process(
             samples, likelihood, self._network(), self._options(), last
         )
+        self._measurements = Measurements.of(self._fit, samples, held_out)
         return held_out
 
     def _values(self, X: MatrixLike) -> Array:

@@ -40,8 +40,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
     activation : str or Activation, default="relu"
         Their activation function, by name as in `ConjugateKernel`.
     categorical_features : array-like of str, int or bool, or "from_dtype", default="from_dtype"
-        Further columns to take as categories: their names, their indices or a mask. Text, boolean
-        and categorical columns always are.
+        Columns whose cells are levels exactly as given, as those of a categorical dtype are: their
+        names, their indices or a mask. Other text may be read as numbers, dates or words.
     solver : {"auto", "exact", "local"}, default="auto"
         "exact" takes time cubic in the samples. "local" takes linear time: it is exact within
         blocks of neighbouring samples, and approximate between them. "auto" is exact for up to
@@ -61,6 +61,8 @@ class ConjugateGPRegressor(RegressorMixin, ProcessEstimator):
 
     Attributes
     ----------
+    column_kinds_ : ndarray of shape (n_features,)
+        What each column is read as: "number", "category", "date", "duration", "text" or "ignored".
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the variance of the contributions that `explain` gives.
     solver_ : str

@@ -111,8 +111,8 @@ def _encode(table: list[Cells], weights: Array) -> tuple[Encoding, Array]:
         )
     if not encoding.groups and any(len(cells.counts()) > 1 for cells in table):
         warn(
-            "No column can be used, so every prediction is the same: text that never repeats is "
-            "taken for an id. If it spells numbers or dates, convert it."
+            "No column can be used, so every prediction is the same: codes and single words "
+            "that never repeat are taken for ids. If they stand for numbers or dates, convert them."
         )
     return encoding, values[: len(weights)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,9 @@ class TableEncoder(StoresRecords, TransformerMixin, BaseEstimator):
     A numeric column becomes a standardised *line*, *steps* that rise one after the other between
     its quantiles, and a flag if it has missing values. A categorical column becomes centred one-hot
     features, in which a missing value is a category and a new one matches none. A date becomes a
-    number and the parts of the calendar that vary. Constant columns and ids give no features. One
-    common factor makes the features' mean square 1, so no scaler should follow.
+    number and the parts of the calendar that vary. Text that spells numbers or dates is read as
+    those, and free text gives up to 256 components of its words. Constant columns and ids give no
+    features. One common factor makes the features' mean square 1, so no scaler should follow.
 
     Parameters
     ----------
@@ -37,11 +39,13 @@ class TableEncoder(StoresRecords, TransformerMixin, BaseEstimator):
     max_categories : int, default=64
         The most features for a categorical column. Rarer categories match none.
     categorical_features : array-like of str, int or bool, or "from_dtype", default="from_dtype"
-        Further columns to take as categories: their names, their indices or a mask. Text, boolean
-        and categorical columns always are.
+        Columns whose cells are levels exactly as given, as those of a categorical dtype are: their
+        names, their indices or a mask. Other text may be read as numbers, dates or words.
 
     Attributes
     ----------
+    column_kinds_ : ndarray of shape (n_features,)
+        What each column is read as: "number", "category", "date", "duration", "text" or "ignored".
     source_columns_ : ndarray of shape (n_features_out,)
         For each output feature, the index of the input column that it comes from.
     n_features_in_ : int
@@ -71,6 +75,12 @@ class TableEncoder(StoresRecords, TransformerMixin, BaseEstimator):
         self.n_bins = n_bins
         self.max_categories = max_categories
         self.categorical_features = categorical_features
+
+    @property
+    def column_kinds_(self) -> Array:
+        """What each column is read as."""
+        check_is_fitted(self)
+        return self._encoding.kinds
 
     def fit(self, X: MatrixLike, y: Any = None) -> TableEncoder:
         """Learn each column's type and distribution.
@@ -138,10 +148,10 @@ class TableEncoder(StoresRecords, TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (n_features_out,)
-            The names.
+            The names. One that would come twice gets a number, as in "age missing (2)".
         """
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        return names[self.source_columns_] + np.array(self._suffixes, dtype=object)
+        return _distinct(names[self.source_columns_] + np.array(self._suffixes, dtype=object))
 
     def _blocks(self, values: Array) -> Iterator[tuple[Group, Explicit]]:
         for group in self._encoding.groups:
@@ -149,3 +159,13 @@ class TableEncoder(StoresRecords, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return tag_as_table(super().__sklearn_tags__())
+
+
+def _distinct(names: Array) -> Array:
+    taken, seen = set(names), set[str]()
+    for i, name in enumerate(names):
+        if name in seen:
+            names[i] = next(new for n in count(2) if (new := f"{name} ({n})") not in taken)
+            taken.add(names[i])
+        seen.add(name)
+    return names

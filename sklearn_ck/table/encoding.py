@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.types import Array, MatrixLike
 from .._stored.plain import Record
-from .columns import infer_column
+from .columns import Ignored, infer_column
 from .columns.base import Column
 from .groups import Group
 from .reading import Cells, read
@@ -31,6 +31,13 @@ class Encoding(Record, tag="encoding"):
             groups += [replace(g, column=j, source=start + g.source) for g in column.groups(block)]
             start += block.shape[1]
         return cls(columns, groups), np.hstack(blocks)
+
+    @property
+    def kinds(self) -> Array:
+        """Each column's kind. One that gives no features, as a constant does, is ignored."""
+        used = {group.column for group in self.groups}
+        kinds = [c.kind if j in used else Ignored.kind for j, c in enumerate(self.columns)]
+        return np.array(kinds, object)
 
     def values(self, estimator: Any, X: MatrixLike) -> Array:
         """Return those of a later table, which must have the columns that `estimator` saw."""

@@ -54,7 +54,7 @@ def test_a_gate_is_learned_from_its_four_rows(model, y):
 @pytest.mark.parametrize("k", [2, 4])
 def test_a_parity_of_categories_is_certain(k):
     grid = np.array(list(itertools.product([0, 1], repeat=k)))
-    cells, y = pd.DataFrame(grid.astype(str)), grid.sum(axis=1) % 2
+    cells, y = pd.DataFrame(grid).astype("category"), grid.sum(axis=1) % 2
     drawn = np.random.default_rng(0).integers(len(grid), size=120)
     assert expected_loss(ConjugateGPClassifier().fit(cells.iloc[drawn], y[drawn]), cells, y) < 0.01
 
@@ -193,6 +193,6 @@ def test_levels_with_more_rows_than_a_batch_keep_their_means(n, n_useless, budge
 
 @pytest.mark.parametrize("kind", [ConjugateGPRegressor, ConjugateGPClassifier])
 def test_a_fit_that_ignores_every_column_says_so(kind):
-    X = pd.DataFrame({"day": [f"2020-01-{day:02}" for day in range(1, 26)], "site": "a"})
+    X = pd.DataFrame({"day": [f"day {day}" for day in range(1, 26)], "site": "a"})
     with pytest.warns(UserWarning, match="No column.*convert"):
         kind().fit(X, np.arange(25) // 13)

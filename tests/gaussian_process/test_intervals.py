@@ -75,7 +75,7 @@ def test_intervals_hold_and_are_nearly_as_sharp_as_the_truth(name, solver):
 def test_intervals_hold_where_only_an_id_tells_rows_apart(n_repeats, loss):
     groups, n = np.arange(300) % 2, 200
     X = pd.DataFrame(
-        {"group": groups.astype(str), "id": [f"s{max(i, n_repeats)}" for i in range(300)]}
+        {"group": pd.Categorical(groups), "id": [f"s{max(i, n_repeats)}" for i in range(300)]}
     )
     y, model = 2 * groups + rows(300, 1)[:, 0], ConjugateGPRegressor(loss=loss)
     to, back = (np.exp, np.log) if loss == "gamma" else (np.asarray, np.asarray)
@@ -87,7 +87,7 @@ def test_intervals_hold_where_only_an_id_tells_rows_apart(n_repeats, loss):
 def in_duplicate(n, with_id):
     """Return 50 subjects with two measurements each, more of the same, and their means."""
     subjects = np.r_[np.arange(100) // 2, np.arange(n - 100) % 50]
-    X = pd.DataFrame({"subject": subjects.astype(str), "id": [f"s{i}" for i in range(n)]})
+    X = pd.DataFrame({"subject": pd.Categorical(subjects), "id": [f"s{i}" for i in range(n)]})
     means = 5 * rows(50, 1, seed=1)[subjects, 0]
     return X if with_id else X[["subject"]], means + rows(n, 1)[:, 0], means
 

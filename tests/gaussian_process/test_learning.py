@@ -44,7 +44,7 @@ def test_the_mixing_matrix_does_not_fit_the_noise_of_a_wide_table(small_batches,
 
 
 def test_many_levels_are_told_apart():
-    X, y = pd.DataFrame({"shop": np.arange(25).repeat(4).astype(str)}), rows(25, 1).repeat(4)
+    X, y = pd.DataFrame({"shop": pd.Categorical(np.arange(25).repeat(4))}), rows(25, 1).repeat(4)
     y += rows(100, 1, 1)[:, 0] / 100
     assert_allclose(ConjugateGPRegressor().fit(X, y).predict(X), y, atol=0.05)
 

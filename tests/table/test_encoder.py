@@ -28,7 +28,7 @@ def awkward(seed):
     X = np.c_[z[0], np.exp(3 * z[1]), z[2].round(), z[3] * (z[4] > 1.5), z[4] > 0]
     X[rng.random(X.shape) < rng.choice([0, 0.02])] = -9999
     X[rng.random(X.shape) < rng.choice([0, 0.1, 0.8])] = np.nan
-    return pd.DataFrame(X).add_prefix("x").assign(kind=rng.zipf(2, n).astype(str))
+    return pd.DataFrame(X).add_prefix("x").assign(kind=[f"k{k}" for k in rng.zipf(2, n)])
 
 
 def test_a_category_is_centred_one_hot():

@@ -7,9 +7,10 @@ from .date import Date
 from .duration import Duration
 from .ignored import Ignored
 from .number import Number
+from .text import Text
 
 #: A column is of the first kind that takes its cells.
-KINDS: list[type[Column]] = [Ignored, Number, Date, Duration, Category]
+KINDS: list[type[Column]] = [Number, Duration, Date, Ignored, Text, Category]
 
 
 def infer_column(cells: Cells) -> Column:

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from ..._base.types import Array
 from ..._stored.plain import Record
 from ..groups import Group
@@ -35,6 +37,15 @@ class Column(Record, ABC):
     @abstractmethod
     def groups(self, values: Array) -> list[Group]:
         """Return its groups of features, given what `read` gave for the training rows."""
+
+    @property
+    def format(self) -> str:
+        """How its cells are spelled, for users: a date format or a unit, if it has one."""
+        return ""
+
+    def unreadable(self, cells: Cells) -> Array:
+        """Return which cells hold something, and are read as gaps."""
+        return np.zeros(len(cells), bool)
 
     def changed(self, then: str, now: str) -> ValueError:
         """Return the error for cells of another type than at the fit."""

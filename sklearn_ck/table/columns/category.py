@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import reprlib
+import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +17,14 @@ from ..groups import Group, Levels
 from ..reading import Cells, infinite_cell
 from .base import Column
 
+#: Text with more distinct values is no plain list of choices, as months or countries mostly are.
+MANY_LEVELS = 50
+
+#: Digits of one length from this up are codes, such as postcodes. Shorter ones may well be ages.
+SHORTEST_CODE = 4
+
+_CODE = re.compile(r"[^\W\d_]{1,20}[ _#.-]{0,2}\d[0-9A-Za-z_./-]*")
+
 
 @dataclass(frozen=True)
 class Category(Column, tag="category"):
@@ -22,40 +34,136 @@ class Category(Column, tag="category"):
 
     #: In the order of their codes. None is the gap.
     levels: tuple[Any, ...]
+    #: Whether text is compared without its outer spaces and Unicode form, and without its case.
+    trims: bool = False
+    folds: bool = False
 
     @classmethod
     def infer(cls, cells: Cells) -> Category | None:
-        if not (cells.categorical or cells.types in ({"text"}, {"booleans"})):
-            return None
-        return cls(cells.name, tuple(sorted(set(cells.levels[0]), key=_order)))
+        if cells.categorical or cells.types == {"booleans"}:
+            return cls(cells.name, tuple(sorted(cells.levels[0], key=_order)))
+        return cls.of_text(cells) if cells.types == {"text"} else None
+
+    @classmethod
+    def of_text(cls, cells: Cells, min_count: int = 1) -> Category:
+        """Return the levels that occur so often, each in its commonest spelling."""
+        counts, totals = Counter[str](), Counter[str]()
+        for text, count in cells.counts().items():
+            counts[trim(text)] += count
+        folds, spellings = len({fold(text) for text in counts}) > 1, dict[str, str]()
+        for text in sorted(counts, key=lambda text: (-counts[text], text)):
+            totals[spellings.setdefault(fold(text) if folds else text, text)] += counts[text]
+        levels: list[Any] = [text for text, total in totals.items() if total >= min_count]
+        levels = sorted(levels, key=_order) + [None] * bool(cells.gaps().any())
+        return cls(cells.name, tuple(levels), trims=True, folds=folds)
 
     def read(self, cells: Cells) -> Array:
         levels, indices = cells.levels
         if np.inf in levels or -np.inf in levels:
             raise infinite_cell(self.name)
-        new = [level for level in dict.fromkeys(levels) if level not in self._codes]
-        if others := _types(new) - self._types:
-            raise self.changed(min(self._types), min(others))
-        new_codes = {level: -1 - i for i, level in enumerate(new)}
-        codes = [self._codes.get(level, new_codes.get(level)) for level in levels]
+        if "numbers" in cells.types:
+            self._require_digits(cells.values)
+        new = dict[Any, int]()
+        codes = [self._code(self._key(level), new) for level in levels]
         return np.array(codes, np.float64)[indices, None]
 
     def groups(self, values: Array) -> list[Group]:
         counts = np.bincount(values[:, 0].astype(int), minlength=len(self.levels))
         return [Levels(counts / len(values), self.levels)] if np.count_nonzero(counts) > 1 else []
 
+    def _key(self, level: Any) -> Any:
+        if not (self.trims and isinstance(level, str)):
+            return level
+        return (fold(level) if self.folds else trim(level)) or None
+
+    def _code(self, key: Any, new: dict[Any, int]) -> int:
+        """A reader may give the level "007" as 7 in another batch, or True as "true"."""
+        if key in self._codes:
+            return self._codes[key]
+        if key is not None and not (isinstance(key, str) and "text" in self._types):
+            number = _as_number(key)
+            if number in self._codes_by_number:
+                return self._codes_by_number[number]
+            if self._types and _type(key) not in self._types:  # noqa: SIM102
+                if number is None or not self._codes_by_number:
+                    raise self.changed(min(self._types), f"{_type(key)} ({reprlib.repr(key)})")
+        return new.setdefault(key, -1 - len(new))
+
+    def _require_digits(self, cells: Array) -> None:
+        if cells.dtype.kind != "f":
+            cells = np.array([cell for cell in cells.tolist() if isinstance(cell, float)])
+        if (np.abs(cells) > 2.0 ** (np.finfo(cells.dtype).nmant + 1)).any():
+            raise ValueError(
+                f"Column {self.name!r} has codes as floats too large to keep their last digits: "
+                "read it as text, or as integers that allow gaps, such as pandas' Int64."
+            )
+
     @cached_property
     def _codes(self) -> dict[Any, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        return {self._key(level): code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _codes_by_number(self) -> dict[float, int]:
+        numbers = {_as_number(level): code for code, level in enumerate(self.levels)}
+        return {number: code for number, code in numbers.items() if number is not None}
 
     @cached_property
     def _types(self) -> set[str]:
-        return _types(self.levels)
+        return {_type(level) for level in self.levels if level is not None}
 
 
-def _order(level: Any) -> tuple[bool, bool, Any]:
-    return level is None, isinstance(level, str), level
+def trim(text: str) -> str:
+    """Return the text without its outer spaces, in one Unicode form."""
+    return unicodedata.normalize("NFKC", text).strip()
 
 
-def _types(levels: Any) -> set[str]:
-    return {"text" if isinstance(a, str) else "numbers" for a in levels if a is not None}
+def fold(text: str) -> str:
+    """Return it without its case as well."""
+    return trim(text).casefold()
+
+
+def are_digit_codes(cells: Cells) -> bool:
+    """Return whether most of the text is digits alone, with a leading zero or of one length."""
+    if cells.types != {"text"}:
+        return False
+    texts = [text.strip() for text in cells.sample if re.search(r"\d", text)]
+    codes = [text for text in texts if text.isdecimal()]
+    lengths = {len(code) for code in codes}
+    padded = any(len(code) > 1 and code[0] == "0" for code in codes)
+    even = len(lengths) == 1 and min(lengths) >= SHORTEST_CODE
+    # Amounts of which only some have decimals or a thousands mark are no codes.
+    return (padded and len(codes) > len(texts) / 2) or (even and not any(map(_has_mark, texts)))
+
+
+def are_codes(cells: Cells) -> bool:
+    """Return whether most of the text is codes, whose characters tell nothing."""
+    lettered = sum(bool(_CODE.fullmatch(text.strip())) for text in cells.sample)
+    return lettered > len(cells.sample) / 2 or (
+        are_digit_codes(cells)
+        and sum(text.strip().isdecimal() for text in cells.sample) > len(cells.sample) / 2
+    )
+
+
+def _has_mark(text: str) -> bool:
+    return bool(re.fullmatch(r"-\d+|-?\d*[.,][\d.,]+", text))
+
+
+def _as_number(level: Any) -> float | None:
+    """Return the number that a level is or spells. A float32 stands for its shortest decimal."""
+    if isinstance(level, str):
+        if re.fullmatch(r"[-+]?\d{1,40}", text := fold(level)):
+            return int(text)
+        spelled = re.fullmatch(r"[-+]?\d*\.\d+", text)
+        return float(text) if spelled else {"false": 0, "true": 1}.get(text)
+    if isinstance(level, float) and float(single := np.float32(level)) == level:
+        return float(str(single))
+    return level
+
+
+def _order(level: Any) -> tuple[Any, ...]:
+    is_text = isinstance(level, str)
+    return level is None, is_text, fold(level) if is_text else level, level
+
+
+def _type(level: Any) -> str:
+    return "text" if isinstance(level, str) else "numbers"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,17 @@ from ..._base.types import Array
 from ..groups import Group
 from ..quantity import quantity_groups, time_groups
 from ..reading import Cells
-from .base import Column
+from .category import MANY_LEVELS
+from .date_formats import (
+    ISO,
+    guess_formats,
+    has_zone,
+    is_date_like,
+    parse_dates,
+    share_read_cell_by_cell,
+    with_day_and_month_swapped,
+)
+from .parsed import FEW_ROWS, Parsed, spellings
 
 DAY = 86_400
 
@@ -19,19 +29,67 @@ CALENDAR = {"hour": 1, "weekday": 7, "day_of_month": 31, "day_of_year": 365}
 
 
 @dataclass(frozen=True)
-class Date(Column, tag="date"):
+class Date(Parsed, tag="date"):
     """Its values are the seconds since 1970 in UTC, and then the parts of the calendar."""
 
-    kind = "date"
+    kind, types = "date", ("dates",)
+
+    #: The format of its text. Where the fit had typed dates, later text is read as ISO 8601.
+    text_format: str | None = None
+    #: Whether its times have a zone. None takes both, and those without one for UTC.
+    zoned: bool | None = None
 
     @classmethod
     def infer(cls, cells: Cells) -> Date | None:
-        return cls(cells.name) if cells.types == {"dates"} and not cells.categorical else None
+        if not cls.may_hold(cells):
+            return None
+        if "text" not in cells.types:
+            return cls(cells.name, zoned=any(cells.zones))
+        texts = [text for text, _ in spellings(cells) if is_date_like(text)]
+        if "dates" not in cells.types and len(texts) <= max(len(cells.sample) / 2, 1):
+            return None
+        formats = guess_formats(texts) if texts else []
+        read = {format: ~np.isnan(parse_dates(texts, format)) for format in formats}
+        column = cls(cells.name, best := max(read, key=lambda f: read[f].sum(), default=None))
+        if not column.suits(cells):
+            if len(texts) > MANY_LEVELS and share_read_cell_by_cell(texts) >= 1 - FEW_ROWS:
+                raise column._unclear("in no one format that can be told from them", texts[0])
+            return None
+        if best is None:
+            return replace(column, zoned=any(cells.zones))
+        example, other = texts[read[best].argmax()], with_day_and_month_swapped(best)
+        if other and np.sum(~np.isnan(parse_dates(texts, other))) >= read[best].sum():
+            raise column._unclear("whose day and month can be read both ways", example)
+        return replace(column, zoned=has_zone(example))
+
+    @property
+    def format(self) -> str:
+        return self.text_format or ""
+
+    def parse(self, texts: list[str]) -> Array:
+        seconds = parse_dates(texts, self.text_format or ISO)
+        self._require_zones({has_zone(texts[i]) for i in np.flatnonzero(~np.isnan(seconds))})
+        return seconds
 
     def read(self, cells: Cells) -> Array:
-        if others := cells.types - {"dates"}:
-            raise self.changed("dates", min(others))
-        return with_calendar(cells.numbers())
+        seconds = self.numbers(cells)
+        self._require_zones(cells.zones)
+        return with_calendar(seconds)
+
+    def _require_zones(self, zones: set[bool]) -> None:
+        if self.zoned is not None and zones - {self.zoned}:
+            then, now = ("with", "without") if self.zoned else ("without", "with")
+            raise ValueError(
+                f"Column {self.name!r} has times {now} a time zone, where the fit has some {then} "
+                "one: give all of them a zone, or none. In pandas, see dt.tz_localize."
+            )
+
+    def _unclear(self, why: str, example: str) -> ValueError:
+        return ValueError(
+            f"Column {self.name!r} has dates {why}, such as {example!r}: convert it with "
+            "pd.to_datetime(column, format=...). If they are no dates, name it in "
+            "categorical_features."
+        )
 
     def groups(self, values: Array) -> list[Group]:
         """A part of the calendar counts if the dates span more than its period."""
