@@ -63,6 +63,10 @@ def data(tmp_path_factory):
         (folder / name).parent.mkdir(exist_ok=True, parents=True)
         frame = pd.DataFrame(table, columns=["a", "b", "target"]).assign(**{column: cells})
         frame.to_csv(folder / f"{name}.csv.gz", index=False)
+    for kind in ("classification", "regression"):
+        (folder / "text" / kind).mkdir(parents=True)
+        lines = [f"a {('bad', 'good')[i % 2]} day of {i} hours,{i % 2}" for i in range(30)]
+        np.savetxt(folder / f"text/{kind}/a.csv.gz", ["review,target", *lines], fmt="%s")
     images = (rows(50, 784) > 0).astype(np.uint8)
     np.savez(folder / "mnist.npz", X_train=images, y_train=y, X_test=images, y_test=y)
     colour = (rows(50, 3072) > 0).astype(np.uint8).reshape(50, 32, 32, 3)

@@ -56,13 +56,14 @@ def boosting(group, X):
 class CatBoost:
     """With its defaults, but for one-hot coding with more than two classes, which saves minutes."""
 
-    def __init__(self, group, X, threads=-1):
+    def __init__(self, group, X, threads=-1, text_features=()):
         import catboost
 
         self.text = _text_columns(X)
         kind = catboost.CatBoostRegressor if group == "regression" else catboost.CatBoostClassifier
         self.model = kind(
-            cat_features=self.text,
+            cat_features=[name for name in self.text if name not in text_features],
+            text_features=list(text_features) or None,
             one_hot_max_size=255 if group == "more classes" else None,
             thread_count=threads,
             verbose=False,
