@@ -1,6 +1,7 @@
 """Text as numbers: tf-idf on the character n-grams within words, reduced by a truncated SVD.
 
 This is latent semantic analysis. N-grams need no tokeniser for each language, and forgive typos.
+Each counts once in a cell, which predicts better than its frequency does.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ MAX_CHARACTERS = 5000
 #: The n-grams and components are learned from so many distinct texts, which takes a few seconds.
 MAX_TEXTS = 5000
 
-#: More components gain nothing on the benchmarks, and 30 lose a sixth.
+#: These predict as well as all n-grams do, where 30 have up to twice the loss.
 N_COMPONENTS = 256
 
 #: The commonest so many n-grams are kept. Their components then take 20 MB.
@@ -53,9 +54,9 @@ class Vocabulary(Record, tag="vocabulary"):
     @classmethod
     def fit(cls, counts: dict[str, int]) -> Vocabulary:
         """Learn from distinct texts, given the number of rows that have each."""
-        vectorizer, rows = CountVectorizer(analyzer=_ngrams), np.array(list(counts.values()))
-        tf = vectorizer.fit_transform(counts)
-        df = rows @ (tf > 0)
+        vectorizer = CountVectorizer(analyzer=_ngrams, binary=True)
+        tf, rows = vectorizer.fit_transform(counts), np.array(list(counts.values()))
+        df = rows @ tf
         kept = np.sort(np.argsort(-df, kind="stable")[: min(MAX_NGRAMS, np.sum(df > 1))])
         if not len(kept):
             return cls((), np.zeros(0), np.zeros((0, 0), np.float32))
@@ -81,7 +82,7 @@ class Vocabulary(Record, tag="vocabulary"):
 
     @cached_property
     def _vectorizer(self) -> CountVectorizer:
-        return CountVectorizer(analyzer=_ngrams, vocabulary=self.ngrams)
+        return CountVectorizer(analyzer=_ngrams, binary=True, vocabulary=self.ngrams)
 
 
 @dataclass(frozen=True)
