@@ -117,7 +117,7 @@ class Summary:
             for i, row in enumerate(self._table())
             for tag in ["td" if i else "th"]
         )
-        notes = "<br>".join(map(escape, self._notes()))
+        notes = "<br/>".join(map(escape, self._notes()))
         # The classes keep a notebook from typesetting what stands between two dollar signs.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table><thead>{head}</thead>'

@@ -24,6 +24,8 @@ MANY_LEVELS = 50
 SHORTEST_CODE = 4
 
 _CODE = re.compile(r"[^\W\d_]{1,20}[ _#.-]{0,2}\d[0-9A-Za-z_./-]*")
+_COUNTRY_PREFIX = re.compile(r"^\+(?=\d{8,}$)")  # Of a telephone number.
+_SIGNED_OR_DECIMAL = re.compile(r"-\d+|-?\d+(?:[.,]\d+)+")
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,9 @@ class Category(Column, tag="category"):
             number = _as_number(key)
             if number in self._codes_by_number:
                 return self._codes_by_number[number]
-            if self._types and _type(key) not in self._types:  # noqa: SIM102
-                if number is None or not self._codes_by_number:
-                    raise self.changed(min(self._types), f"{_type(key)} ({reprlib.repr(key)})")
+            comparable = number is not None and self._codes_by_number
+            if self._types and _type(key) not in self._types and not comparable:
+                raise self.changed(min(self._types), f"{_type(key)} ({reprlib.repr(key)})")
         return new.setdefault(key, -1 - len(new))
 
     def _require_digits(self, cells: Array) -> None:
@@ -126,26 +128,19 @@ def are_digit_codes(cells: Cells) -> bool:
     """Return whether most of the text is digits alone, with a leading zero or of one length."""
     if cells.types != {"text"}:
         return False
-    texts = [text.strip() for text in cells.sample if re.search(r"\d", text)]
+    texts = [_COUNTRY_PREFIX.sub("00", text.strip()) for text in cells.sample]
     codes = [text for text in texts if text.isdecimal()]
     lengths = {len(code) for code in codes}
     padded = any(len(code) > 1 and code[0] == "0" for code in codes)
     even = len(lengths) == 1 and min(lengths) >= SHORTEST_CODE
-    # Amounts of which only some have decimals or a thousands mark are no codes.
-    return (padded and len(codes) > len(texts) / 2) or (even and not any(map(_has_mark, texts)))
+    are_amounts = any(map(_SIGNED_OR_DECIMAL.fullmatch, texts))
+    return len(codes) > len(texts) / 2 and (padded or even) and not are_amounts
 
 
 def are_codes(cells: Cells) -> bool:
     """Return whether most of the text is codes, whose characters tell nothing."""
     lettered = sum(bool(_CODE.fullmatch(text.strip())) for text in cells.sample)
-    return lettered > len(cells.sample) / 2 or (
-        are_digit_codes(cells)
-        and sum(text.strip().isdecimal() for text in cells.sample) > len(cells.sample) / 2
-    )
-
-
-def _has_mark(text: str) -> bool:
-    return bool(re.fullmatch(r"-\d+|-?\d*[.,][\d.,]+", text))
+    return lettered > len(cells.sample) / 2 or are_digit_codes(cells)
 
 
 def _as_number(level: Any) -> float | None:

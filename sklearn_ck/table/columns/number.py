@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,19 +61,15 @@ class Number(Parsed, tag="number"):
         if are_digit_codes(cells):
             return None
         texts = spellings(cells)
-        units = {mark: _count_units(texts, mark) for mark in _PATTERNS}
-        mark = max(units, key=lambda mark: units[mark].total())
-        unit = max(units[mark], key=units[mark].__getitem__, default="")
-        needs_unit = bool(units[mark][""] and _SIGN.sub("", unit))
-        column = cls(cells.name, mark, unit, needs_unit)
-        suits, others = column.suits(cells), set(units[mark]) - {unit, unit if needs_unit else ""}
-        numeric = units[mark].total() > (1 - FEW_ROWS) * sum(cells.sample.values())
-        if 0 < len(others) < MAX_UNITS and (suits or (numeric and len(texts) > MANY_LEVELS)):
-            outcome = f"those not in {unit!r} are gaps" if suits else "it is not read as numbers"
-            warn(
-                f"Column {cells.name!r} mixes the units {sorted({unit, *others})}, so {outcome}: "
-                "convert its cells to one unit."
-            )
+        by_mark = {mark: _count_units(texts, mark) for mark in _PATTERNS}
+        mark, units = max(by_mark.items(), key=lambda pair: pair[1].total())
+        # People leave out a currency sign, and mean the same.
+        bare = 0 if any(map(_SIGN.fullmatch, units)) else units[""]
+        unit = max(units, key=lambda unit: units[unit] if unit else bare, default="")
+        column = cls(cells.name, mark, unit, needs_unit=bool(bare and unit))
+        suits = column.suits(cells)
+        if suits or len(texts) > MANY_LEVELS:
+            _warn_if_mixed(column, texts, suits)
         return column if suits else None
 
     @property
@@ -80,9 +77,9 @@ class Number(Parsed, tag="number"):
         return ", ".join(filter(None, [self.unit, "decimal comma" * (self.decimal_mark == ",")]))
 
     def parse(self, texts: list[str]) -> Array:
-        units = {self.unit} if self.needs_unit else {self.unit, ""}
+        units = {_fold_unit(self.unit)} | (set() if self.needs_unit else {""})
         found = (_split(text, self.decimal_mark) for text in texts)
-        return np.array([value if unit in units or value == 0 else np.nan for value, unit in found])
+        return np.array([x if x == 0 or _fold_unit(unit) in units else np.nan for x, unit in found])
 
     def read(self, cells: Cells) -> Array:
         return self.numbers(cells)[:, None]
@@ -92,18 +89,19 @@ class Number(Parsed, tag="number"):
         return [replace(group, log_prior=log_prior) for group in quantity_groups(values[:, 0])]
 
 
-def _split(text: str, decimal_mark: str) -> tuple[float, str | None]:
-    """Return the number that the text spells and its unit, or NaN and None."""
+def _split(text: str, decimal_mark: str) -> tuple[float, str]:
+    """Return the number that the text spells and its unit, or NaN."""
     match = _PATTERNS[decimal_mark].fullmatch(text)
     minus, whole, fraction, exponent, unit = match.groups("") if match else [""] * 5
     if not (whole or fraction) or minus.endswith("(") != text.endswith(")"):
-        return np.nan, None
+        return np.nan, ""
     whole = whole if whole.isdecimal() else re.sub(r"\D", "", whole)
     if sign := _SIGN.search(text):
         unit = sign[0] + unit.replace(sign[0], "").strip()
-    return float(f"{'-' * bool(minus)}{whole}.{fraction}{exponent}"), unit and _fold_unit(unit)
+    return float(f"{'-' * bool(minus)}{whole}.{fraction}{exponent}"), unit
 
 
+@lru_cache(maxsize=256)
 def _fold_unit(unit: str) -> str:
     """KG is kg and days is day, but MW is not mW, and ms is not m."""
     unit = unit if unit.startswith("M") and len(unit) == 2 else unit.lower()
@@ -111,13 +109,26 @@ def _fold_unit(unit: str) -> str:
 
 
 def _count_units(texts: list[tuple[str, int]], decimal_mark: str) -> Counter[str]:
-    """Return how many cells have each unit. A zero needs none."""
-    counts = Counter[str]()
+    """Return how many cells have each unit, under its first spelling. A zero needs none."""
+    counts, spelled = Counter[str](), dict[str, str]()
     for text, count in texts:
         value, unit = _split(text, decimal_mark)
-        if unit is not None and value != 0:
-            counts[unit] += count
+        if abs(value) > 0:
+            counts[spelled.setdefault(_fold_unit(unit), unit)] += count
     return counts
+
+
+def _warn_if_mixed(column: Number, texts: list[tuple[str, int]], is_taken: bool) -> None:
+    """Say so if cells are lost that are numbers in another unit, or with the other decimal mark."""
+    values = column.parse([text for text, _ in texts])
+    lost = [pair for pair, value in zip(texts, values, strict=True) if np.isnan(value)]
+    units = _count_units(lost, ".") | _count_units(lost, ",")
+    n_strays = sum(count for _, count in lost) - units.total()
+    if 0 < len(units) < MAX_UNITS and n_strays <= FEW_ROWS * sum(count for _, count in texts):
+        found = sorted({column.unit, *units})
+        what = f"the units {found}" if len(found) > 1 else "decimal points and decimal commas"
+        outcome = f"cells such as {lost[0][0]!r} are gaps" if is_taken else "it is no number"
+        warn(f"Column {column.name!r} mixes {what}, so {outcome}: spell all of its cells alike.")
 
 
 def _is_serial(cells: Array) -> bool:

@@ -76,7 +76,9 @@ class Parsed(Column):
     @classmethod
     def may_hold(cls, cells: Cells) -> bool:
         """Return whether the types of the cells allow this kind."""
-        return not cells.categorical and bool(cells.types) and cells.types <= {"text", cls.types[0]}
+        if cells.categorical or not cells.types <= {"text", cls.types[0]}:
+            return False
+        return cls.types[0] in cells.types or bool(spellings(cells))
 
     def _values(self, levels: list[Any]) -> Array:
         values = np.array([None if isinstance(a, str) else a for a in levels], np.float64)
