@@ -26,11 +26,12 @@ MAX_UNITS = 5
 
 _CURRENCY = "$¢-¥֏؋৳฿៛\u20a0-\u20cf"
 
-#: A number with the decimal mark {point}. Accountants put a negative one in brackets.
+#: A number with the decimal mark {point}. Accountants put a negative one in brackets, or its minus
+#: sign behind it.
 _NUMBER = r"""
     (?P<minus> [-−–(] | [{currency}]\ ?[-−–(] )? \+? (?:[{currency}]\ ?)?
     (?P<whole> [1-9]\d{{0,2}} (?:[{comma}\ '’]\d{{3}})+ | [1-9]\d? (?:,\d\d)+ ,\d{{3}} | \d* )
-    (?: [{point}] (?P<fraction> \d* ) )? (?<![^\d.,]) (?P<exponent> [eE][-+]?\d+ )?
+    (?: [{point}] (?P<fraction> \d* ) )? (?P<exponent> [eE][-+]?\d+ )? (?P<behind> (?<=\d)- $ )?
     \ ? (?P<unit> (?:[^\W\d_]|[%‰°"'{currency}]) [^\d)]* [23]? )? \)?
 """
 _PATTERNS = {
@@ -92,13 +93,13 @@ class Number(Parsed, tag="number"):
 def _split(text: str, decimal_mark: str) -> tuple[float, str]:
     """Return the number that the text spells and its unit, or NaN."""
     match = _PATTERNS[decimal_mark].fullmatch(text)
-    minus, whole, fraction, exponent, unit = match.groups("") if match else [""] * 5
+    minus, whole, fraction, exponent, behind, unit = match.groups("") if match else [""] * 6
     if not (whole or fraction) or minus.endswith("(") != text.endswith(")"):
         return np.nan, ""
     whole = whole if whole.isdecimal() else re.sub(r"\D", "", whole)
     if sign := _SIGN.search(text):
         unit = sign[0] + unit.replace(sign[0], "").strip()
-    return float(f"{'-' * bool(minus)}{whole}.{fraction}{exponent}"), unit
+    return float(f"{'-' * bool(minus or behind)}{whole}.{fraction}{exponent}"), unit
 
 
 @lru_cache(maxsize=256)
