@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 import numpy as np
 from scipy.special import kl_div
@@ -20,7 +22,7 @@ from .training_set import Samples
 #: For each `loss`: the name of its usual metric, a standardised target's loss given its prediction,
 #: and the map from the mean of those to the metric, given the targets' unit.
 _RMSE = "RMSE", lambda y, p: (y - p) ** 2, lambda mean, unit: unit * np.sqrt(mean)
-_METRICS = {
+_METRICS: dict[str, tuple[str, Callable[..., Any], Callable[..., Any]]] = {
     "absolute_error": ("mean absolute error", lambda y, p: np.abs(y - p), np.multiply),
     "poisson": ("Poisson deviance", lambda y, p: 2 * kl_div(y, p), np.multiply),
     "gamma": ("gamma deviance", lambda y, p: 2 * kl_div(p, y) / p, lambda mean, unit: mean),
