@@ -56,18 +56,18 @@ def boosting(group, X):
 class CatBoost:
     """With its defaults, but for one-hot coding with more than two classes, which saves minutes."""
 
-    def __init__(self, group, X, threads=-1, text_features=()):
+    def __init__(self, group, X, threads=-1, **options):
         import catboost
 
         self.text = _text_columns(X)
         kind = catboost.CatBoostRegressor if group == "regression" else catboost.CatBoostClassifier
         self.model = kind(
-            cat_features=[name for name in self.text if name not in text_features],
-            text_features=list(text_features) or None,
+            cat_features=[c for c in self.text if c not in options.get("text_features", ())],
             one_hot_max_size=255 if group == "more classes" else None,
             thread_count=threads,
             verbose=False,
             allow_writing_files=False,
+            **options,
         )
 
     def fit(self, X, y):

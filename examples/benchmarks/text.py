@@ -16,8 +16,9 @@ from sklearn_ck import TableEncoder
 
 
 def catboost(group, X):
-    is_text = TableEncoder().fit(X).column_kinds_ == "text"
-    return peers.CatBoost(group, X, threads=1, text_features=list(X.columns[is_text]))
+    text = list(X.columns[TableEncoder().fit(X).column_kinds_ == "text"])
+    calcers = [f"BoW:top_tokens_count={args.tokens}"] + ["NaiveBayes"] * (group != "regression")
+    return peers.CatBoost(group, X, threads=1, text_features=text, feature_calcers=calcers)
 
 
 def skrub(group, X):
@@ -28,6 +29,7 @@ def skrub(group, X):
 
 parser = command_line(__doc__, "the folder of text/")
 parser.add_argument("--rows", type=int, default=1500, help="training rows")
+parser.add_argument("--tokens", type=int, default=300, help="in CatBoost's bags of words")
 args = parser.parse_args()
 
 PEERS = {"CatBoost": catboost, "skrub": skrub}
