@@ -71,7 +71,8 @@ def test_nothing_that_one_row_has_is_stored(kind):
 
 @pytest.mark.parametrize("unit", ["1", "1,", "word ", "好"])
 def test_only_the_start_of_a_huge_cell_is_read(unit):
-    texts, huge = sentences(60)[0], unit * 10**6
+    texts = sentences(60)[0]
+    huge = f"{(unit * MAX_CHARACTERS)[: MAX_CHARACTERS - 1]}. {texts[0]} {unit * 10**6}"
     tables = [[[text] for text in [cell, *texts]] for cell in (huge, huge[:MAX_CHARACTERS])]
     assert_array_equal(*map(TableEncoder().fit_transform, tables))
 
