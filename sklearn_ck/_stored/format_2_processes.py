@@ -3,14 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
 
 from .._base.types import Array
 from ..gaussian_process.classifier import ConjugateGPClassifier
 from ..gaussian_process.fitting import Fit
 from ..gaussian_process.kernel.additive import Additive
 from ..gaussian_process.kernel.features import Features, Layout, TrainingRows
-from ..gaussian_process.kernel.inner_product import MIXING_PRIOR
 from ..gaussian_process.kernel.network import Network
 from ..gaussian_process.kernel.table_kernel import TableKernel
 from ..gaussian_process.likelihoods import Counts, Gamma, Gaussian
@@ -110,7 +108,7 @@ class OldModel:
     ) -> Posterior:
         """Return one, given its groups' `columns`, with its coefficients times `outputs`."""
         old = self.model.posteriors[i]
-        kernel = self._kernel(old.kernel, columns, float(self.model.variables[i][0]))
+        kernel = self._kernel(old.kernel, columns, self.model.variables[i])
         if rows is None:
             rows = EncodedRows(self.groups, np.zeros((0, 0)), self._features(old.rows)[self.order])
         places = np.argsort(self.numbers[old.order])
@@ -139,20 +137,29 @@ class OldModel:
         ranks, codes = rows.marks[:, self._is_rank], rows.marks[:, ~self._is_rank]
         return Features(rows.lines, ranks, codes, centres)
 
-    def _kernel(self, old: Old, columns: Array, log_noise: float) -> TableKernel:
+    def _kernel(self, old: Old, columns: Array, variables: Array) -> TableKernel:
+        """Theta keeps what was learned, and each term's layout has the rest of its weights."""
         n, n_lines = len(columns), len(columns) - len(self._is_rank)
         order = np.r_[:n_lines, n_lines + np.argsort(~self._is_rank, kind="stable")]
-        n_columns = max(self._space.n_columns, columns.max(initial=0) + 1)
-        layout = Layout(
-            *(old.depth, old.activation, int(n_columns), columns[order]),
-            *(np.ones(n, int), np.zeros(n, bool), np.zeros(n), n_lines),
+        n_given = self._space.n_columns
+        n_columns = int(max(n_given, columns.max(initial=0) + 1))
+        shared, relevance, own, entries = np.split(variables, np.cumsum([6, n_given, 2 * n]))
+        relevance, own = np.pad(relevance, (0, n_columns - n_given)), own.reshape(2, n)[:, order]
+        rest = np.log(old.weights[:, order]) - own - shared[2:4, None] - relevance[columns[order]]
+        shape = (
+            old.depth,
+            old.activation,
+            n_columns,
+            columns[order],
+            np.ones(n, int),
+            np.zeros(n, bool),
         )
-        (w, v), relevance = np.log(old.weights[:, order]), np.zeros(n_columns)
-        matrix = getattr(old, "turn", None)
-        mixing = [] if matrix is None else matrix.ravel() * n_lines**0.5 / MIXING_PRIOR
-        network = Network(layout, relevance, np.r_[logit(old.roughness), 0, 0, w, mixing])
-        additive = Additive(layout, relevance, np.r_[-Additive.log_scale, 0, v], constant=0.0)
-        return TableKernel([network, additive], log_noise)
+        first, second = (
+            Layout(*shape, logs, n_lines) for logs in rest - [[0], [Additive.log_scale]]
+        )
+        network = Network(first, relevance, np.r_[shared[1:3], 0, own[0], entries])
+        additive = Additive(second, relevance, np.r_[shared[3], 0, own[1]], constant=0.0)
+        return TableKernel([network, additive], float(shared[0]))
 
 
 def _likelihood(quantity: Old, shift: float, unit: float) -> Likelihood:

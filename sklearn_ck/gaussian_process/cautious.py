@@ -28,9 +28,8 @@ ADAM_STEPS = 20
 #: The smooth start has the sharp kernel's theta, but no larger than this.
 LARGEST_SMOOTH = 1.5
 
-#: The sharp start has at least this share of noise, and must gain so many nats for each draw: the
-#: rows that judge it have also chosen it.
-LEAST_NOISE, LEAST_GAIN = 1e-3, 0.1
+#: The sharp start must gain so many nats for each draw, since the rows that judge it also chose it.
+LEAST_GAIN = 0.1
 
 #: On a large table, so many batches choose between the starts.
 TRIAL_BATCHES = 2
@@ -58,13 +57,14 @@ def _start(sharp: TableKernel, batches: list[TrainingSet], objective: Objective)
     X, gain = batches[0].features, 0.0
     smooth = sharp.with_theta(np.minimum(sharp.theta, LARGEST_SMOOTH))
     smooth = smooth.expecting(max(smooth.diag(X).mean(), sharp.noise))
-    sharp = smooth.with_theta(sharp.theta).louder(
-        max(LEAST_NOISE * sharp.diag(X).mean() / sharp.noise, 1)
-    )
+    sharp = smooth.with_theta(sharp.theta)
     with one_blas_thread():
         for batch in filter(varies, batches):
-            on_batch, worth = objective(batch), SHARED_WORTH * batch.observations.masses.sum()
-            first, second = (on_batch(k.gram(batch.features), k.noise)[0] for k in (smooth, sharp))
+            worth = SHARED_WORTH * batch.observations.masses.sum()
+            first, second = (
+                objective(batch)(kernel.gram(batch.features), kernel.noise)[0]
+                for kernel in (smooth, sharp)
+            )
             gain += (first - second) / worth / len(batches)
     return sharp if gain > LEAST_GAIN else smooth
 

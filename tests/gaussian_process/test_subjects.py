@@ -68,10 +68,11 @@ def test_new_subjects_get_an_honest_answer_and_known_ones_a_sharp_one(kind, opti
     (X, y, groups), new = visits(kind, 120, 0, n_visits=6), visits(kind, 1000, 1, n_visits=1)
     later = np.arange(len(y)) % 6 == 0
     model = process(kind, **options).fit(X[~later], y[~later])
-    assert over_linear(model, (X, y), new) < 1.15
+    most = 1.2 if kind == "absolute_error" else 1.15  # A median is less efficient than a mean.
+    assert over_linear(model, (X, y), new) < most
     assert loss(model, X[later], y[later]) < 0.5 * loss(model, *new[:2])
     told = process(kind, **options).fit(X, y, groups=groups)
-    assert over_linear(told, (X, y), new) < 1.15
+    assert over_linear(told, (X, y), new) < most
     for each in (model, told):
         assert is_classifier(each) or 0.8 < covered(each, *new[:2]) < 0.99
         found = outputs(each, new[0][:20])

@@ -20,7 +20,10 @@ CORNER = 0.4
 LEAST_CORNER = 0.01
 
 #: A target counts as at most so many typical sizes away, which leaves digits for the others.
-FURTHEST = 1e9
+FURTHEST = 1e6
+
+#: In choosing the cautious kernel, a residual counts as at most so many typical sizes.
+LARGEST_RESIDUAL = 300
 
 #: Under Laplace's law, the mean deviance is about this many times δ².
 DEVIANCE = 5
@@ -59,9 +62,11 @@ class AbsoluteError(Likelihood, tag="absolute error"):
         return self.delta * (f - y) / sizes, (self.delta / sizes) ** 3, -3 * (f - y) / sizes**2
 
     def sizes(self, f: Array, y: Array) -> tuple[Array, Array]:
-        """They grow only as a logarithm, so that no wild target decides."""
-        spans = 2 * self.delta**2 + self.value(f, y)
-        return np.log(spans / self.delta**2), self.derivatives(f, y)[0] / spans
+        """They level off, so that a few wild targets do not decide."""
+        sizes, slopes = super().sizes(f, y)
+        largest = np.sqrt(self.delta * LARGEST_RESIDUAL)
+        squashed = np.tanh(sizes / largest)
+        return largest * squashed, slopes * (1 - squashed**2)
 
     def dispersion(self, deviance: float, observations: Observations) -> float:
         return min(super().dispersion(deviance, observations), DEVIANCE * self.delta**2)
