@@ -241,6 +241,13 @@ def test_an_enum_is_its_value_but_in_an_old_model_its_name():
     assert_array_equal(old[:, 0], np.unique(CITIES, return_inverse=True)[1])
 
 
+@pytest.mark.parametrize("half", [" PM", "pm", " p.m."])
+@pytest.mark.parametrize("first_hour", [12, 13])
+def test_afternoons_are_read_in_any_spelling(half, first_hour):
+    clean = DAYS + pd.to_timedelta(60 * first_hour + 7 * np.arange(N), unit="min")
+    assert_read_as(clean.dt.strftime("%m/%d/%Y %I:%M") + half, clean)
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})

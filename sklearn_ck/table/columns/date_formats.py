@@ -10,7 +10,7 @@ import numpy as np
 from ..._base.types import Array
 from ..reading import to_seconds
 
-#: pandas is asked about so many cells. It cannot guess from some, such as those with 2:05 PM.
+#: pandas is asked about so many cells. It cannot guess from every one.
 N_GUESSES = 20
 
 ISO = "%Y-%m-%d"
@@ -23,6 +23,7 @@ _DATE_LIKE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_HALF_OF_DAY = re.compile(r"(?<=[\d ])([ap])\.?m\b\.?", re.IGNORECASE)
 _ZONE = re.compile(r"\d(?::|T\d)\d\d.*(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)\b")
 
 
@@ -41,12 +42,14 @@ def guess_formats(texts: list[str]) -> list[str]:
     from pandas.tseries.api import guess_datetime_format
 
     some = texts[:: max(len(texts) // N_GUESSES, 1)]
+    halves = ("AM", "PM")  # pandas knows only these spellings, and each only at some hours.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That a cell can only be read the other way round.
         found = {
             guess_datetime_format(spelling, dayfirst=day_first)
             for text in some
-            for spelling in (text, text.title())
+            for cased in (text, text.title())
+            for spelling in {_HALF_OF_DAY.sub(half, cased) for half in halves}
             for day_first in (False, True)
         }
     return sorted(f for f in found if f and "%Y" in f and not re.match("%Y.*%d.*%m", f))
@@ -64,6 +67,8 @@ def parse_dates(texts: list[str], format: str) -> Array:
     import pandas as pd
 
     format = "ISO8601" if format.startswith(ISO) and "%Z" not in format else format
+    if "%p" in format:
+        texts = [_HALF_OF_DAY.sub(r"\1m", text) for text in texts]
     cells = np.array([None if text.isdecimal() else text for text in texts], object)
     times = pd.to_datetime(cells, format=format, errors="coerce", utc=True, cache=False)
     return to_seconds(times.tz_localize(None).to_numpy())
