@@ -248,6 +248,11 @@ def test_afternoons_are_read_in_any_spelling(half, first_hour):
     assert_read_as(clean.dt.strftime("%m/%d/%Y %I:%M") + half, clean)
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d %I:%M %p", "%Y-%m-%d, %H:%M"])
+def test_a_format_may_only_start_like_iso(spelling):
+    assert_read_as(TIMES.dt.strftime(spelling), TIMES)
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})

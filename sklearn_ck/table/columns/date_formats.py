@@ -14,6 +14,7 @@ from ..reading import to_seconds
 N_GUESSES = 20
 
 ISO = "%Y-%m-%d"
+_ISO_FORMATS = re.compile(ISO + r"(?:[T ]%H(?::?%M)?(?::?%S)?(?:\.%f)? ?(?:%z|Z)?)?")
 
 _DATE_LIKE = re.compile(
     r"""
@@ -66,7 +67,7 @@ def parse_dates(texts: list[str], format: str) -> Array:
     """Return the seconds since 1970 in UTC, or NaN. In ISO 8601, cells may differ in precision."""
     import pandas as pd
 
-    format = "ISO8601" if format.startswith(ISO) and "%Z" not in format else format
+    format = "ISO8601" if _ISO_FORMATS.fullmatch(format) else format
     if "%p" in format:
         texts = [_HALF_OF_DAY.sub(r"\1m", text) for text in texts]
     cells = np.array([None if text.isdecimal() else text for text in texts], object)
