@@ -253,6 +253,10 @@ def test_a_format_may_only_start_like_iso(spelling):
     assert_read_as(TIMES.dt.strftime(spelling), TIMES)
 
 
+def test_an_offset_may_be_whole_hours():
+    assert_read_as(TIMES.dt.strftime("%Y-%m-%d %H:%M +02"), TIMES.dt.tz_localize("Etc/GMT-2"))
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})

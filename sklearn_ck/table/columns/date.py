@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -56,7 +57,8 @@ class Date(Parsed, tag="date"):
                 raise column._unclear("in no one format that can be told from them", texts[0])
             return None
         if best is None:
-            return replace(column, zoned=any(cells.zones))
+            in_iso = compress(texts, ~np.isnan(column.parse(texts))) if texts else ()
+            return replace(column, zoned=any(cells.zones) or any(map(has_zone, in_iso)))
         example, other = texts[read[best].argmax()], with_day_and_month_swapped(best)
         if other and np.sum(~np.isnan(parse_dates(texts, other))) >= read[best].sum():
             raise column._unclear("whose day and month can be read both ways", example)
