@@ -257,6 +257,11 @@ def test_an_offset_may_be_whole_hours():
     assert_read_as(TIMES.dt.strftime("%Y-%m-%d %H:%M +02"), TIMES.dt.tz_localize("Etc/GMT-2"))
 
 
+def test_milli_is_not_mega_in_a_longer_unit():
+    with pytest.warns(UserWarning, match="'c' mixes the units"):
+        assert kind([f"{x} {'mM'[i % 2]}Wh" for i, x in enumerate(AMOUNTS)]) != "number"
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})
