@@ -262,6 +262,11 @@ def test_milli_is_not_mega_in_a_longer_unit():
         assert kind([f"{x} {'mM'[i % 2]}Wh" for i, x in enumerate(AMOUNTS)]) != "number"
 
 
+def test_a_zero_in_another_unit_is_not_read():
+    with pytest.raises(ValueError, match=r"'c' .*'0 °F'"):
+        fitted([f"{x} °C" for x in AMOUNTS]).transform(table(["0 °F"]))
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})

@@ -80,7 +80,12 @@ class Number(Parsed, tag="number"):
     def parse(self, texts: list[str]) -> Array:
         units = {_fold_unit(self.unit)} | (set() if self.needs_unit else {""})
         found = (_split(text, self.decimal_mark) for text in texts)
-        return np.array([x if x == 0 or _fold_unit(unit) in units else np.nan for x, unit in found])
+        return np.array(
+            [
+                x if _fold_unit(unit) in units or (x, unit) == (0, "") else np.nan
+                for x, unit in found
+            ]
+        )
 
     def read(self, cells: Cells) -> Array:
         return self.numbers(cells)[:, None]
