@@ -267,6 +267,10 @@ def test_a_zero_in_another_unit_is_not_read():
         fitted([f"{x} °C" for x in AMOUNTS]).transform(table(["0 °F"]))
 
 
+def test_a_raised_digit_is_no_part_of_a_number():
+    assert_read_as([*map(str, AMOUNTS), "10³", "12.5¹"], [*AMOUNTS, np.nan, np.nan])
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})

@@ -27,6 +27,9 @@ FEW_VALUES = 0.2
 #: A spreadsheet's error, such as #DIV/0!, counts as having no digit.
 _DIGIT = re.compile(r"(?!\s*#[A-Z]+/0)\D*\d")
 
+#: A power or a footnote, of which the plain Unicode form would make a further digit.
+_RAISED = re.compile(r"\d[¹²³⁰⁴-⁹₀-₉]")
+
 
 @dataclass(frozen=True)
 class Parsed(Column):
@@ -95,6 +98,8 @@ def spellings(cells: Cells) -> list[tuple[str, int]]:
 def _spelling(level: Any) -> str | None:
     """Return short text that has a digit, in its plain Unicode form."""
     if not isinstance(level, str) or len(text := level.strip()) > MAX_SPELLING:
+        return None
+    if not text.isascii() and _RAISED.search(text):
         return None
     return unicodedata.normalize("NFKC", text) if _DIGIT.match(text) else None
 
