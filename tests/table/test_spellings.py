@@ -271,6 +271,14 @@ def test_a_raised_digit_is_no_part_of_a_number():
     assert_read_as([*map(str, AMOUNTS), "10³", "12.5¹"], [*AMOUNTS, np.nan, np.nan])
 
 
+def test_typed_numbers_do_not_take_the_unit_of_text_beside_them():
+    with pytest.warns(UserWarning, match="'c' mixes the units"):
+        found = TableEncoder().fit_transform(table([*AMOUNTS, "1.2k", "3.4k"]))
+    assert_allclose(found, TableEncoder().fit_transform(table([*AMOUNTS, np.nan, np.nan])))
+    with pytest.raises(ValueError, match="'c' mixes numbers and text"):
+        fitted([900, 850, *(f"{x}k" for x in AMOUNTS)])
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})

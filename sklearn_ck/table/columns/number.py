@@ -64,10 +64,16 @@ class Number(Parsed, tag="number"):
         texts = spellings(cells)
         by_mark = {mark: _count_units(texts, mark) for mark in _PATTERNS}
         mark, units = max(by_mark.items(), key=lambda pair: pair[1].total())
+        n_typed = sum(
+            n for level, n in cells.sample.items() if level and not isinstance(level, str)
+        )
+        units += Counter({"": n_typed})
         # People leave out a currency sign, and mean the same.
         bare = 0 if any(map(_SIGN.fullmatch, units)) else units[""]
         unit = max(units, key=lambda unit: units[unit] if unit else bare, default="")
         column = cls(cells.name, mark, unit, needs_unit=bool(bare and unit))
+        if n_typed and column.needs_unit:  # They would be read as if they had it.
+            return None
         suits = column.suits(cells)
         if suits or len(texts) > MANY_LEVELS:
             _warn_if_mixed(column, texts, suits)
