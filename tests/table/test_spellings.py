@@ -279,6 +279,11 @@ def test_typed_numbers_do_not_take_the_unit_of_text_beside_them():
         fitted([900, 850, *(f"{x}k" for x in AMOUNTS)])
 
 
+def test_a_stopwatch_leaves_out_an_hour_of_zero():
+    spans = pd.Series(pd.to_timedelta(2000 + 37 * np.arange(N), unit="s"))
+    assert_read_as([str(span.to_pytimedelta()).removeprefix("0:") for span in spans], spans)
+
+
 def test_rare_types_are_read():
     whole, dates = np.arange(N) ** 2, DAYS.to_numpy("M8[ns]")[:, None]
     views = pa.table({"c": pa.array(CITIES, pa.string_view())})
