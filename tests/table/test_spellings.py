@@ -96,7 +96,9 @@ def test_the_column_decides_what_a_mark_means(cells, clean):
     assert_read_as(cells * 2, clean * 2)
 
 
-@pytest.mark.parametrize("units", [("kg", "lb"), ("mW", "MW"), ("m", "ms"), ("k", ""), ("$", "€")])
+@pytest.mark.parametrize(
+    "units", [("kg", "lb"), ("mW", "MW"), ("Gb", "GB"), ("m", "ms"), ("k", ""), ("$", "€")]
+)
 def test_two_units_are_never_taken_for_one(units):
     with pytest.warns(UserWarning, match="'c' mixes the units"):
         assert kind([f"{x} {units[i % 2]}" for i, x in enumerate(AMOUNTS)]) != "number"

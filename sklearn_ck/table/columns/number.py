@@ -115,8 +115,8 @@ def _split(text: str, decimal_mark: str) -> tuple[float, str]:
 
 @lru_cache(maxsize=256)
 def _fold_unit(unit: str) -> str:
-    """KG is kg and days is day, but MW is not mW, MPa is not mPa, and ms is not m."""
-    unit = unit if re.match("M(.$|[A-Z][a-z])", unit) else unit.lower()
+    """KG is kg and days is day, but MW is not mW, Gb is not GB, and ms is not m."""
+    unit = unit if re.match("M(.$|[A-Z][a-z])|[GT]b", unit) else unit.lower()
     return unit.removesuffix("s") if unit[-4:].isalpha() and len(unit) > 3 else unit
 
 
