@@ -21,6 +21,9 @@ from .likelihoods.base import Likelihood
 TOLERANCE = 0.1
 MAX_STEPS = 50
 
+#: A shorter step must gain this share of the objective, or rounding would stall the last ones.
+ROUNDING = 1e-12
+
 #: From each row's noise variance and target to α.
 Solve = Callable[[Array, Array], Array]
 
@@ -79,7 +82,7 @@ def find_mode(
         ahead, least, step = sites.fitted(ahead_coef), np.inf, 0.0
         for s in 0.5 ** np.arange(60):  # It is convex, so the first rise ends the search.
             value = objective(f + s * (ahead - f), coef + s * (ahead_coef - coef))
-            if value > least:
+            if least - value < ROUNDING * abs(value):
                 break
             least, step = value, s
         f, coef = f + step * (ahead - f), coef + step * (ahead_coef - coef)
