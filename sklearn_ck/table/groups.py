@@ -116,6 +116,8 @@ class Levels(Group, tag="levels"):
     #: Each level's share of the rows, and its value. None is the gap.
     shares: Array
     labels: tuple[object, ...] = field(repr=False)
+    #: The share of the rows that are alone on their level. Held out, they show what a new one does.
+    alone: float = 0.0
 
     def positions(self, values: Array) -> tuple[Array, Array]:
         """Return u and c."""
@@ -123,7 +125,7 @@ class Levels(Group, tag="levels"):
         return codes, self._centres[np.maximum(codes, -1).astype(int)]
 
     def ignorance(self, values: Array) -> Array:
-        return 1.0 * (values[:, self.source] < 0)
+        return (1 - self.alone) * (values[:, self.source] < 0)
 
     def explicit(self, values: Array, limits: Limits) -> Explicit:
         """Return the commonest levels, one-hot and centred."""

@@ -71,7 +71,10 @@ class Category(Column, tag="category"):
 
     def groups(self, values: Array) -> list[Group]:
         counts = np.bincount(values[:, 0].astype(int), minlength=len(self.levels))
-        return [Levels(counts / len(values), self.levels)] if np.count_nonzero(counts) > 1 else []
+        if np.count_nonzero(counts) < 2:
+            return []
+        shares = counts / len(values)
+        return [Levels(shares, self.levels, alone=float(shares[counts == 1].sum()))]
 
     def _key(self, level: Any) -> Any:
         if not (self.trims and isinstance(level, str)):
