@@ -16,6 +16,7 @@ from .kernel.table_kernel import TableKernel
 from .learning import by_adam, by_lbfgs
 from .leaving_out import one_draw
 from .objectives import held_out_loss, marginal_likelihood, noise_factor
+from .screening import restarted
 from .solvers import SolverFactory
 from .training_set import TrainingSet
 
@@ -63,6 +64,7 @@ def _learn(start: TableKernel, data: TrainingSet, problem: Problem) -> TableKern
         n_evaluations = LIKELIHOOD_EVALUATIONS // (2 if plan.in_batches else 1)
         kernel = by_lbfgs(start, sample, objective, n_evaluations, plan)
         if likelihood.is_quadratic and len(sample.observations) > 2:
+            kernel = restarted(kernel, start, sample, objective, n_evaluations, plan)
             kernel = kernel.louder(noise_factor(sample, kernel.gram(sample.features), kernel.noise))
     if not plan.in_batches:
         return kernel
