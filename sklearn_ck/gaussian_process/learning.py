@@ -81,7 +81,7 @@ def by_adam(
         bar.update()
         if not varies(batch):
             return by_prior
-        return worth * evaluate(kernel, batch, objective(batch), rough=True)[1] + by_prior
+        return worth * evaluate(kernel, batch, objective(batch), plan.rough)[1] + by_prior
 
     with _progress(n_steps, plan) as bar, one_blas_thread():
         return start.with_theta(adam(gradient, start.theta, n_steps, RATE))

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 from sklearn_ck import ConjugateGPRegressor
 from sklearn_ck.gaussian_process import plan
 
-from ..helpers import outputs
+from ..helpers import outputs, rows
 from .tables import KINDS, covered, problem
 
 #: Past 1,500 rows classes are learned in batches too, and the local solver has several blocks.
@@ -44,3 +44,16 @@ def test_a_wave_is_found_on_both_sides_of_each_change_of_route(n, more):
     model = ConjugateGPRegressor().fit(X[: n + more], y[: n + more])
     assert model.solver_ == ("local" if n + more > plan.EXACT_ROWS else "exact")
     assert model.score(X[n + 1 :], y[n + 1 :]) > 0.9
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("solver", ["exact", "local"])
+def test_amounts_next_to_zero_keep_their_mean_in_a_large_table(solver):
+    """The gamma likelihood is nearly flat at them, which takes all the digits of float64."""
+    X = rows(N + 1000, 4)
+    means = np.exp(X[:, 0] / 2)
+    y = np.random.default_rng(10).gamma(0.3, means[:N] / 0.3)
+    found = ConjugateGPRegressor(loss="gamma", solver=solver).fit(X[:N], y).predict(X[N:])
+    top = found >= np.quantile(found, 0.8)
+    assert found.sum() == pytest.approx(means[N:].sum(), rel=0.1)
+    assert found[top].sum() == pytest.approx(means[N:][top].sum(), rel=0.25)
