@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from sklearn_ck import ConjugateGPRegressor
+from sklearn_ck.gaussian_process import plan
 
 from ..helpers import rows
 from .tables import covered
@@ -37,13 +38,14 @@ SKEWED = {
 
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("name", SKEWED)
-def test_predictions_sum_to_the_targets_overall_and_at_the_top(name, solver):
+def test_predictions_sum_to_the_targets_overall_and_at_the_top(name, solver, monkeypatch):
+    monkeypatch.setattr(plan, "BLOCK_ROWS", 68)  # A small budget would shrink the sample too.
     (loss, draw), ratios = SKEWED[name], []
-    for seed in range(5 if solver == "exact" else 4):
+    for seed in range(6):
         X = rows(1250, 4, seed)
         means = np.exp(X[:, 0] / 2)
         y = draw(np.random.default_rng(seed + 10), means[:250])
-        found = ConjugateGPRegressor(loss=loss, **SOLVERS[solver]).fit(X[:250], y).predict(X[250:])
+        found = ConjugateGPRegressor(loss=loss, solver=solver).fit(X[:250], y).predict(X[250:])
         top, truth = found >= np.quantile(found, 0.8), means[250:]
         ratios.append([found.sum() / truth.sum(), found[top].sum() / truth[top].sum()])
     allowed = np.maximum([0.1, 0.25], 3 * stats.sem(ratios))
