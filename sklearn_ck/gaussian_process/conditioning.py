@@ -67,10 +67,7 @@ def condition(
     """Solve for the posterior's mode, and hold the observations out in some `way`, if any."""
     likelihood, mean, data = problem.likelihood, problem.mean, problem.data
     seen, weights = data.observations, data.observations.weights / kernel.noise
-    curvature = likelihood.information(
-        likelihood.link(np.maximum(seen.targets.max(axis=0), 1))
-    ).max()
-    dtype = working_type(kernel.louder(1 / curvature), data, problem.plan.rough)
+    dtype = working_type(kernel, data, problem.plan.rough)
     guess = _guess(kernel, problem)
     with solver_of(kernel, data.features, problem.plan, dtype) as solver:
         sites = find_mode(likelihood, seen, weights, mean, solver.solve, guess)
