@@ -22,6 +22,7 @@ from ..gaussian_process.regressor import ConjugateGPRegressor
 from ..gaussian_process.solvers.base import Posterior
 from ..gaussian_process.solvers.blocks import Atlas
 from ..gaussian_process.solvers.exact import ExactPosterior
+from ..gaussian_process.solvers.levels import SplitKernel
 from ..gaussian_process.solvers.local_posterior import LocalPosterior, blocks_to_keep
 from ..gaussian_process.summary import Measurements
 from ..gaussian_process.warm_start import Origin
@@ -129,6 +130,9 @@ class OldModel:
             blocks_to_keep(
                 self.model.task.learner.options.budget, np.diff(old.bounds).max(), len(old.mixer)
             ),
+            SplitKernel(kernel, np.zeros(0, int), [], anchors[:1]),
+            np.zeros((0, outputs.shape[1])),
+            np.zeros(0),
         )
 
     def _features(self, rows: Old) -> Features:

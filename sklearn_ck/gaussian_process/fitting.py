@@ -80,7 +80,7 @@ def fit_process(
         folds = learn_sharp(start, problem)
 
     sharp = mean_kernel(folds)
-    solver_of = choose_solver(plan, sharp, data.features)
+    solver_of = choose_solver(plan, sharp, rows)
     found = [] if grouped else [condition_sharp(folds, problem, solver_of)]
     if grouped or plan.has_cautious:
         way = neighbours(sharp, data, plan) if groups is None else own_group(groups)

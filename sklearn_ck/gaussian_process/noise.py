@@ -99,7 +99,7 @@ class Noise(Record, tag="noise"):
         way = neighbours(first.kernel, replace(data, features=first.rows.features[numbers]), plan)
         way = way._replace(whole_up_to=2.5)
         kernel = learn_cautious(start.expecting(SIZE_NOISE), problem, way)
-        found = condition(kernel, problem, choose_solver(plan, kernel, rows.features), way)
+        found = condition(kernel, problem, choose_solver(plan, kernel, rows), way)
 
         held = (
             found.held_out

@@ -37,7 +37,7 @@ class Dense:
         self.model, X, y = problem(kind, 300, **options)
         X = X.iloc[np.arange(300) % 260]  # Some rows have two targets.
         self.kernel, fit = kernel_and_problem(self.model, X, y, np.linspace(0.2, 0.5, 300))
-        solver_of = choose_solver(fit.plan, self.kernel, fit.data.features)
+        solver_of = choose_solver(fit.plan, self.kernel, fit.rows)
         self.posterior, _, self.held_out = condition(self.kernel, fit, solver_of, way)
         members = getattr(self.posterior, "blocks", [np.arange(260)])
         assert (len(members) > 3) == (options is LOCAL)

@@ -68,6 +68,10 @@ class InnerProduct(Term, tag="inner product"):
         n = math.isqrt(len(entries := self.theta[self._n_logs :]))
         return np.where(np.eye(n), 1, self._mixing_unit * entries.reshape(n, n))
 
+    def loadings(self, X: Features, typical: Features) -> Array:
+        first = len(self.weights) - X.codes.shape[1]
+        return np.broadcast_to(np.sqrt(self.weights[first:]), X.codes.shape)
+
     def gram(self, X: Features, Y: Features, loops: Loops) -> Array:
         w, n_ranks = self.weights[X.linear.shape[1] :], X.ranks.shape[1]
         # One product gives the linear part and both Σ w·c.

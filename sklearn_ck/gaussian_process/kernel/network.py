@@ -58,6 +58,16 @@ class Network(Term, tag="network"):
     def prior(self, theta: Array) -> tuple[float, Array]:
         return priors.joint(priors.normal(theta[:1], SHARED_PRIOR), self.inner.prior(theta[1:]))
 
+    def loadings(self, X: Features, typical: Features) -> Array:
+        """K is a power series in S, whose first term is h(r·r′)·S, with h(t) = t·K′(t).
+
+        h is a kernel of the radii r, so it holds its own projection on a typical radius.
+        """
+        radius = np.median(self._radii(typical))
+        t = (1 - SHRINK) * radius * np.append(self._radii(X), radius)
+        h = t * self._table("by ρ")(1 - t)["by ρ"]
+        return h[:-1, None] / np.sqrt(h[-1]) * self.inner.loadings(X, typical)
+
     def gram(self, X: Features, Y: Features, loops: Loops) -> Array:
         gaps = _gaps(self.inner.gram(X, Y, loops), self._radii(X), self._radii(Y))
         return self._table("K")(gaps, loops)["K"]

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..._base.types import Array
 from ..._stored.plain import Record
 from ...kernel.loops import Loops
@@ -40,6 +42,13 @@ class Term(Record, ABC):
     def for_many_rows(self) -> Term:
         """Return the same kernel, with any further hyperparameters that only many rows can set."""
         return self
+
+    def loadings(self, X: Features, typical: Features) -> Array:
+        """Return an a(x) for each category, such that K − Σ a(x)·a(x′)·S_g is still a kernel.
+
+        That part of K is the levels' own effects. It should be all of them on `typical` rows.
+        """
+        return np.zeros(X.codes.shape)
 
     @abstractmethod
     def prior(self, theta: Array) -> tuple[float, Array]:

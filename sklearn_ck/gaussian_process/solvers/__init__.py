@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernel.features import Features
+from ..kernel.features import Features, TrainingRows
 from ..kernel.table_kernel import TableKernel
 from ..plan import Plan
 from .base import Solver
@@ -18,9 +18,10 @@ from .local import LocalSolver
 SolverFactory = Callable[[TableKernel, Features, Plan, Any], Solver]
 
 
-def choose_solver(plan: Plan, kernel: TableKernel, X: Features) -> SolverFactory:
+def choose_solver(plan: Plan, kernel: TableKernel, rows: TrainingRows) -> SolverFactory:
     """Return the solver for all kernels on these rows. This `kernel` says which rows are near."""
     if not plan.in_blocks:
         return ExactSolver
     rng = np.random.default_rng(plan.options.seed)
-    return partial(LocalSolver, partition=partition(kernel.inner, X, plan.block_rows, rng))
+    blocks = partition(kernel.inner, rows.features, plan.block_rows, rng)
+    return partial(LocalSolver, rows=rows, partition=blocks)

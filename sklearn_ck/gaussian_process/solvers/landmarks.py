@@ -1,6 +1,7 @@
 """The low-rank kernel Q = V·Vᵀ through the landmarks Z, and what a block of rows adds to it.
 
-V = K(·, Z)·K(Z, Z)^(−1/2). A block's own matrix is B = K − Q + noise.
+With the rest R that `levels` leaves of the kernel, V = R(·, Z)·R(Z, Z)^(−1/2). A block's own matrix
+is B = R − Q + noise.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from scipy.linalg import get_blas_funcs
 from ..._base.cholesky import cholesky, invert_lower
 from ..._base.types import Array
 from ..kernel.features import Features
-from ..kernel.table_kernel import TableKernel
+from .levels import SplitKernel
 from .noisy_gram import NoisyGram
 
 #: This share of the landmarks' variance is added to it, so that V does not magnify the rounding.
@@ -23,28 +24,28 @@ JITTER = {np.float64: 1e-7, np.float32: 1e-4}
 
 @dataclass(frozen=True)
 class Landmarks:
-    """The kernel, Z, and the inverse of the Cholesky factor of K(Z, Z), in the type to work in."""
+    """The kernel, Z, and the inverse of the Cholesky factor of R(Z, Z), in the type to work in."""
 
-    kernel: TableKernel
+    kernel: SplitKernel
     X: Features
     whitener: Array
 
     @classmethod
-    def of(cls, kernel: TableKernel, X: Features, dtype: Any = np.float64) -> Landmarks:
-        """Factor K(Z, Z)."""
-        gram = kernel.gram(X)
+    def of(cls, kernel: SplitKernel, X: Features, dtype: Any = np.float64) -> Landmarks:
+        """Factor R(Z, Z)."""
+        gram = kernel.rest(X)
         whitener = inverse_factor(gram, JITTER[dtype] * gram.diagonal().mean())
         return cls(kernel, X, whitener.astype(dtype))
 
     def features(self, X: Features) -> Array:
         """Return Vᵀ."""
-        cross = self.kernel.gram(X, self.X, self.whitener.dtype).T
+        cross = self.kernel.rest(X, self.X, self.whitener.dtype).T
         return blas("trmm", cross)(1.0, self.whitener, cross, lower=1, overwrite_b=1)
 
     def block(self, X: Features) -> tuple[Array, NoisyGram]:
-        """Return Vᵀ, and K − Q."""
+        """Return Vᵀ, and R − Q."""
         features = self.features(X)
-        gram = self.kernel.gram(X, None, features.dtype).T
+        gram = self.kernel.rest(X, None, features.dtype).T
         rest = blas("syrk", gram)(-1.0, features, 1.0, gram, trans=1, overwrite_c=1)
         return features, NoisyGram(rest.T)
 
