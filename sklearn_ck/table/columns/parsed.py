@@ -92,7 +92,8 @@ class Parsed(Column):
 
 def spellings(cells: Cells) -> list[tuple[str, int]]:
     """Return a sample of the text that may spell a quantity, and how often each occurs."""
-    return [(text, count) for level, count in cells.sample.items() if (text := _spelling(level))]
+    counts = cells.sample if "text" in cells.types else {}
+    return [(text, count) for level, count in counts.items() if (text := _spelling(level))]
 
 
 def _spelling(level: Any) -> str | None:
