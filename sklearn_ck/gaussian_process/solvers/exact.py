@@ -38,6 +38,9 @@ class ExactSolver(Solver):
 
     def held_out(self, sets_of: SetsOf) -> HeldOutRows:
         sets = sets_of(rows := np.arange(len(self._noise)))
+        if all(members.shape[1] == 1 for members, _ in sets):
+            variances = 1 / self._gram.into_inverse_diagonal(self._noise)
+            return HeldOutRows(rows, variances[:, None] * self._coef, variances)
         found = leave_out(self._gram.into_inverse(self._noise), self._coef, sets)
         return HeldOutRows(rows, found.residuals, found.variances)
 

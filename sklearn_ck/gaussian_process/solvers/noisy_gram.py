@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from ..._base.cholesky import cholesky, inverse_from_root, invert_lower, restore
+from ..._base.memory import slices
 from ..._base.types import Array
 
 #: This share of the diagonal is added to it. On targets without noise, learning would otherwise
@@ -34,6 +35,14 @@ class NoisyGram:
     def log_det(self, noise: Array) -> float:
         """Return log det (K + diag(noise))."""
         return 2 * float(np.log(self.factor(noise).diagonal(), dtype=np.float64).sum())
+
+    def into_inverse_diagonal(self, noise: Array) -> Array:
+        """Return only the diagonal of `into_inverse`, in half its time."""
+        root, result = invert_lower(self.factor(noise)), np.empty(len(noise))
+        del self._matrix
+        for part in slices(len(root), 64):
+            result[part] = np.square(np.tril(root[part.start :, part])).sum(axis=0)
+        return result
 
     def into_inverse(self, noise: Array) -> Array:
         """Return (K + diag(noise))⁻¹ in place of the matrix, which ends this object's use."""
