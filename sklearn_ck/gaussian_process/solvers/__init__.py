@@ -12,7 +12,7 @@ from ..plan import Plan
 from .base import Solver
 from .blocks import partition
 from .exact import ExactSolver
-from .local import LocalSolver
+from .local import Groundwork, LocalSolver
 
 #: From a kernel, rows, the plan and the type to work in, to a solver.
 SolverFactory = Callable[[TableKernel, Features, Plan, Any], Solver]
@@ -24,4 +24,4 @@ def choose_solver(plan: Plan, kernel: TableKernel, rows: TrainingRows) -> Solver
         return ExactSolver
     rng = np.random.default_rng(plan.options.seed)
     blocks = partition(kernel.inner, rows.features, plan.block_rows, rng)
-    return partial(LocalSolver, rows=rows, partition=blocks)
+    return partial(LocalSolver, shared=Groundwork(rows, blocks))

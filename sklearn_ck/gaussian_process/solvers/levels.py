@@ -95,6 +95,11 @@ class SplitKernel(Record, tag="split kernel"):
         """The input column of each large category."""
         return self.whole.layout.columns[self.categories - self.typical.codes.shape[1]]
 
+    @property
+    def typical_loadings(self) -> Array:
+        """Each level's z on the typical row."""
+        return self.design(self.typical).loadings[0].repeat(np.diff(self._shares.indptr))
+
     def design(self, X: Features) -> Design:
         """Return Φ."""
         codes, shares = X.codes[:, self.categories].astype(int), self._shares

@@ -17,7 +17,7 @@ Conjugate gradients then move u and b together, in a pass over the blocks for ea
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,28 +45,32 @@ JOB_BLOCKS = 8
 #: The blocks of so many first rows are held out, or of one for each class if those are more.
 HELD_OUT_BLOCKS = 30
 
-#: The steps end when the squared error left in u and b is this share of the posterior's own.
-TOLERANCE = 0.02
+#: The steps end when the squared error that they could still save is this share of the noise's.
+TOLERANCE = 2e-3
 MAX_STEPS = 30
+
+
+@dataclass
+class Groundwork:
+    """What the local solvers of one fit share, whatever their kernels."""
+
+    rows: TrainingRows
+    partition: Partition
+    #: What each level added to a typical row in the last solve. The next one starts from there.
+    effects: Array | float = 0.0
 
 
 class LocalSolver(Solver):
     """Each pass over the blocks is a round of joblib tasks."""
 
     def __init__(
-        self,
-        kernel: TableKernel,
-        X: Features,
-        plan: Plan,
-        dtype: Any,
-        rows: TrainingRows,
-        partition: Partition,
+        self, kernel: TableKernel, X: Features, plan: Plan, dtype: Any, shared: Groundwork
     ) -> None:
         super().__init__(kernel, plan)
-        self._atlas, self._members = partition
-        split = SplitKernel.of(kernel, rows, plan.block_rows)
+        self._shared, (self._atlas, self._members) = shared, shared.partition
+        split = SplitKernel.of(kernel, shared.rows, plan.block_rows)
         self._landmarks = Landmarks.of(split, X[: plan.block_rows], dtype)  # They are shuffled.
-        self._design, self._effects = split.design(X), np.zeros(1)
+        self._design, self._units = split.design(X), split.typical_loadings[:, None]
         self._workers = self.enter_context(Workers(plan.options.n_jobs, self._landmarks))
         sizes = np.array([len(rows) for rows in self._members])
         room = self._workers.serial * Share.KEPT_BLOCKS * plan.n_numbers * 8 / dtype().itemsize
@@ -76,16 +80,17 @@ class LocalSolver(Solver):
         self._blocks = [block_jobs.Block(X[rows], keep) for rows, keep in pairs]
 
     def solve(self, noise: Array, targets: Array) -> Array:
-        """The effects start from those of the last solve."""
         design, m, self._noise = self._design, len(self._landmarks.X), noise
-        effects = np.broadcast_to(self._effects, (design.shares.shape[1], targets.shape[1]))
+        effects = self._shared.effects / self._units * np.ones(targets.shape[1])
         u = self._factor(left := targets - design.times(effects))
         point, (coef, inner) = np.r_[u, effects], self._pass(left, u)
         direction, before = np.zeros_like(point), np.inf
         for _ in range(MAX_STEPS if len(effects) else 0):
             residual = np.r_[inner.sum(axis=0), design.transposed_times(coef)] - point
             ahead = np.r_[self._mixed(residual[:m]), self._precision.solve(residual[m:])]
-            if (energy := np.vdot(residual, ahead)) <= TOLERANCE * np.vdot(point, point):
+            # In these units the noise's variance is about that of an entry of u or b.
+            energy, variance = np.vdot(residual, ahead), np.vdot(point, point) / len(point)
+            if energy <= TOLERANCE * len(noise) * variance:
                 break
             direction, before = ahead + energy / before * direction, energy
             by_coef, by_inner = self._pass(-design.times(direction[m:]), direction[:m])
@@ -94,6 +99,7 @@ class LocalSolver(Solver):
             point += step * direction
             coef, inner = coef + step * by_coef, inner + step * by_inner
         self._coef, self._effects, self._beyond_blocks = coef, point[m:], point[:m] - inner
+        self._shared.effects = self._units * self._effects
         return coef
 
     def held_out(self, sets_of: SetsOf) -> HeldOutRows:
