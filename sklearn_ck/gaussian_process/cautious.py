@@ -21,9 +21,9 @@ from .solvers import SolverFactory
 from .solvers.exact import ExactSolver
 from .training_set import TrainingSet
 
-#: L-BFGS's evaluations, or Adam's steps. It starts near its end.
+#: The most evaluations of L-BFGS, or steps of Adam. It starts near its end.
 EVALUATIONS = 10
-ADAM_STEPS = 20
+ADAM_STEPS = 30
 
 #: The smooth start has the sharp kernel's theta, but no larger than this.
 LARGEST_SMOOTH = 1.5

@@ -20,11 +20,14 @@ from .plan import Plan
 from .solvers.noisy_gram import NUGGET
 from .training_set import TrainingSet
 
+#: L-BFGS has converged when a step gains fewer nats for each row.
+CONVERGED = 1e-5
+
 #: Adam's rate, in units of the log hyperparameters.
 RATE = 0.3
 
 #: A batch counts at most so many times against the prior, however many more rows there are.
-MAX_BATCH_WORTH = 7
+MAX_BATCH_WORTH = 10
 
 #: One batch in so many is random.
 RANDOM_EVERY = 3
@@ -57,7 +60,7 @@ def by_lbfgs(
         return (value - first[0] + prior) / len(sample), (gradient + by_prior) / len(sample)
 
     with _progress(n_evaluations, plan) as bar, one_blas_thread():
-        return start.with_theta(lbfgs(per_row, start.theta, n_evaluations))
+        return start.with_theta(lbfgs(per_row, start.theta, n_evaluations, CONVERGED))
 
 
 def by_adam(

@@ -23,7 +23,8 @@ from .training_set import TrainingSet
 #: L-BFGS's evaluations of the marginal likelihood, and of a held-out loss, which overfits sooner.
 LIKELIHOOD_EVALUATIONS, HELD_OUT_EVALUATIONS = 50, 15
 
-ADAM_STEPS = 90
+#: The most steps that Adam takes.
+ADAM_STEPS = 180
 
 
 def learn_sharp(start: TableKernel, problem: Problem) -> list[TableKernel]:
