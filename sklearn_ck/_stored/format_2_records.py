@@ -166,10 +166,11 @@ class IntervalsToHoldOut(Intervals, tag="format 2: intervals"):
         model = self.fit.model
         process, rows = model.processes[0], model.rows
         data = TrainingSet(rows.features, self.observations, np.arange(len(rows)))
-        plan = make_plan(len(rows), 1, replace(self.fit.options, solver="auto"))
+        options = replace(self.fit.options, solver="auto")
+        plan = make_plan(len(rows), 1, options, model.likelihood.is_quadratic)
         problem = Problem(model.likelihood, process.mean, rows, data, plan)
         kernel = process.posterior.kernel
-        solver_of = choose_solver(plan, kernel, rows.features)
+        solver_of = choose_solver(plan, kernel, rows)
         self.held_out = [condition(kernel, problem, solver_of, one_draw()).held_out]
         return super()._learn_noise(weighted)
 

@@ -61,9 +61,8 @@ def fit_process(
     The kernels of the `last` fit are resumed if they suit these samples.
     """
     encoding, rows, data, groups, units, y = read_samples(samples, options.seed)
-    plan, grouped = make_plan(len(data), samples.targets.shape[1], options), groups is not None
-    # Where a likelihood is nearly flat, Newton's targets are too large for float32's digits.
-    plan = replace(plan, rough=plan.rough and likelihood.is_quadratic)
+    plan = make_plan(len(data), samples.targets.shape[1], options, likelihood.is_quadratic)
+    grouped = groups is not None
     problem = Problem(likelihood, likelihood.constant(data.observations), rows, data, plan)
     start = start_kernel(network, len(encoding.columns), encoding.groups, data.features)
     origin = Origin.of(start.layout, problem, grouped, y)

@@ -93,7 +93,8 @@ class Noise(Record, tag="noise"):
         start = start_kernel(
             (layout.depth, layout.activation), layout.n_columns + 1, rows.groups, rows.features
         )
-        plan = make_plan(len(rows), 1, replace(fit.options, solver="auto"))
+        # The sizes have a floor and a ceiling, so their likelihood is as good as quadratic.
+        plan = make_plan(len(rows), 1, replace(fit.options, solver="auto"), quadratic=True)
         data = TrainingSet(rows.features, seen, np.arange(len(rows)))
         problem = Problem(Gamma(), np.log(seen.mean), rows, data, plan)
         way = neighbours(first.kernel, replace(data, features=first.rows.features[numbers]), plan)
@@ -101,9 +102,7 @@ class Noise(Record, tag="noise"):
         kernel = learn_cautious(start.expecting(SIZE_NOISE), problem, way)
         found = condition(kernel, problem, choose_solver(plan, kernel, rows), way)
 
-        held = (
-            found.held_out
-        )  # It has the parts of the observations on the rows that were held out.
+        held = found.held_out  # It has the parts of the observations on some of the rows.
         judged = np.flatnonzero(np.isin(places, held.observations.rows))
         sources = judged[seen[judged].split()[0]]
         left = residuals[:, sources] / np.exp(held.outputs[:, 0])

@@ -16,7 +16,7 @@ from ..tuning.held_out import FEWEST_NEIGHBOURS, n_neighbours
 SAMPLE_ROWS = 1000
 
 #: Adam learns from any further rows, in batches of so many.
-BATCH_ROWS = 750
+BATCH_ROWS = 500
 
 #: "auto" is exact up to so many distinct rows. Their Gram matrix takes 200 MB.
 EXACT_ROWS = 5000
@@ -72,8 +72,11 @@ class Plan:
         return self.n_neighbours >= FEWEST_NEIGHBOURS
 
 
-def make_plan(n_rows: int, n_classes: int, options: Options) -> Plan:
-    """Plan a fit to so many distinct rows. Real targets count as one class."""
+def make_plan(n_rows: int, n_classes: int, options: Options, quadratic: bool) -> Plan:
+    """Plan a fit to so many distinct rows. Real targets count as one class.
+
+    Unless the likelihood is `quadratic`, Newton's targets may be too large for float32's digits.
+    """
     affordable = math.isqrt(int(Share.EVALUATION_GRAM * options.budget / 8))
     n_sample, labelled = min(SAMPLE_ROWS, affordable), n_classes > 1
     # Classes are learned by held-out outputs, so those of other rows must calibrate them.
@@ -92,7 +95,7 @@ def make_plan(n_rows: int, n_classes: int, options: Options) -> Plan:
         in_blocks=solver == "local" and n_rows > LARGEST_BLOCK * block_rows,
         block_rows=block_rows,
         n_numbers=n_numbers,
-        rough=n_rows > SAMPLE_ROWS,
+        rough=quadratic and n_rows > SAMPLE_ROWS,
     )
 
 
