@@ -79,7 +79,9 @@ class Intervals(Record, tag="intervals"):
         residuals = (likelihood.stabilise(y) - centres) / deviations
         # The kernels have seen these residuals, which are smaller than new ones by Akaike's factor.
         n_learned = np.array([[process.posterior.kernel.n_learned] for process in processes])
-        residuals *= np.sqrt(1 + 2 * n_learned / max(seen.draws.sum(), len(self.fit.model.rows)))
+        worth = np.array([[held.masses.sum() / seen.masses.sum()] for held in self.held_out])
+        n_draws = worth * max(seen.draws.sum(), len(self.fit.model.rows))
+        residuals *= np.sqrt(1 + 2 * n_learned / n_draws)
         # Among twins, only the cautious process's outputs are free of their own targets.
         blurred = f[-1] + BLUR * np.sqrt(variances[-1]) * rng.standard_normal(len(seen))
         if weighted:  # Each draw now shows the noise as well as any other.
