@@ -85,10 +85,24 @@ def test_adam_finds_a_minimum_through_noise_at_any_scale_and_within_reach():
         return scales * (point - best + noise[step] / 2)
 
     assert_allclose(adam(gradient, np.zeros(3), 150, 0.3), [2, -1, REACH], atol=0.15)
-    assert steps == list(range(150))
+    assert steps == list(range(len(steps))) and len(steps) <= 150
 
 
 def test_adams_first_steps_have_the_size_of_its_rate():
     points = []
     adam(lambda point, _: points.append(point) or np.array([7.0, -0.01]), np.zeros(2), 30, 0.1)
     assert_allclose(np.diff(points[:4], axis=0), [[-0.1, 0.1]] * 3, rtol=1e-5)
+
+
+def test_adam_stops_once_it_has_converged_and_not_before():
+    noise, counts = rows(200, 2), []
+    for best in 0.0, 10.0:
+        steps = []
+
+        def gradient(point, step, best=best, steps=steps):
+            steps.append(step)
+            return point - best + noise[step] / 2
+
+        assert_allclose(adam(gradient, np.zeros(2), 200, 0.1), best, atol=0.2)
+        counts.append(len(steps))
+    assert counts[0] < 120 and counts[1] == 200
