@@ -53,6 +53,8 @@ class Plan:
     n_batch: int
     #: Whether the sharp kernel has more rows to learn from than the sample holds.
     in_batches: bool
+    #: Whether the rows are so many that the sharp process tries the likelihood's costlier form.
+    is_large: bool
     #: The folds that are held out of learning, one at a time.
     n_folds: int
     #: How many rows the cautious process leaves out together.
@@ -89,6 +91,7 @@ def make_plan(n_rows: int, n_classes: int, options: Options, quadratic: bool) ->
         n_sample=n_sample,
         n_batch=min(BATCH_ROWS, affordable),
         in_batches=many,
+        is_large=n_rows > EXACT_ROWS,
         n_folds=labelled * (1 if many else N_FOLDS),
         n_neighbours=n_neighbours(n_rows, n_classes),
         solver=solver,

@@ -15,9 +15,11 @@ from .conditioning import Conditioned, HeldOutSet, Problem, condition
 from .kernel.table_kernel import TableKernel
 from .learning import by_adam, by_lbfgs
 from .leaving_out import one_draw
+from .likelihoods.base import Likelihood
 from .objectives import held_out_loss, marginal_likelihood, noise_factor
 from .screening import restarted
 from .solvers import SolverFactory
+from .solvers.exact import ExactSolver
 from .training_set import TrainingSet
 
 #: L-BFGS's evaluations of the marginal likelihood, and of a held-out loss, which overfits sooner.
@@ -43,6 +45,8 @@ def condition_sharp(
     kernels: list[TableKernel], problem: Problem, solver_of: SolverFactory
 ) -> Conditioned:
     """Condition the mean kernel. The held-out outputs are those of each fold's own kernel."""
+    if problem.plan.is_large:
+        problem = replace(problem, likelihood=_better_likelihood(kernels[0], problem))
     if len(kernels) == 1:
         found = condition(kernels[0], problem, solver_of, one_draw())
         held = _first_fold(found.held_out, problem) if problem.plan.n_folds else found.held_out
@@ -70,6 +74,24 @@ def _learn(start: TableKernel, data: TrainingSet, problem: Problem) -> TableKern
     if not plan.in_batches:
         return kernel
     return by_adam(kernel.for_many_rows(), data, objective, ADAM_STEPS, plan)
+
+
+def _better_likelihood(kernel: TableKernel, problem: Problem) -> Likelihood:
+    """Return the fit's own or its form for many rows: whichever fits a sample best for another.
+
+    Leave-one-out could not choose, since Laplace's approximation flatters itself on crisp classes.
+    """
+    own, size = problem.likelihood, 2 * problem.plan.n_sample
+
+    def loss(likelihood: Likelihood) -> float:
+        sample, judge = problem.data[:size], problem.data[size : 2 * size]
+        trial, seen = replace(problem, likelihood=likelihood, data=sample), judge.observations
+        coef = condition(kernel, trial, ExactSolver, None).posterior.coef
+        f = problem.mean + (kernel.gram(judge.features, sample.features) @ coef)[seen.rows]
+        return own.loss_ratio(own.calibrate(f, seen, seen.masses)(f), seen, seen.masses)
+
+    other = own.for_many_rows(problem.mean)
+    return own if other is own else min(own, other, key=loss)
 
 
 def _first_fold(held: HeldOutSet, problem: Problem) -> HeldOutSet:

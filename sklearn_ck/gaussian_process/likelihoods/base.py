@@ -53,6 +53,10 @@ class Likelihood(Record, ABC):
         """Return the one whose own parameters suit held-out outputs, or itself if it has none."""
         return self
 
+    def for_many_rows(self, mean: Array) -> Likelihood:
+        """Return a costlier one that may suit a large table better, given the prior's `mean`."""
+        return self
+
     def encode(self, y: Array) -> Array:
         """Return the standardised targets, as a matrix."""
         return (y[:, None] - self.shift) / self.unit

@@ -17,7 +17,8 @@ from ...tuning.calibration import calibrate, log_loss_once_calibrated, mix_class
 from ...tuning.novelty import blend_logits
 from ...tuning.observations import Observations
 from ..readout import Readout, soft_log
-from .base import HeldOutLoss
+from .base import HeldOutLoss, Likelihood
+from .bernoulli import Bernoulli
 from .gaussian import Gaussian
 
 #: The candidates for the knee of `soft_log`.
@@ -33,6 +34,9 @@ class Logistic(Gaussian, tag="logistic"):
     """For one-hot targets."""
 
     loss, learns_held_out = "log_loss", True
+
+    def for_many_rows(self, mean: Array) -> Likelihood:
+        return Bernoulli(rates=mean) if len(mean) == 2 else self
 
     def held_out_loss(self, y: Array, masses: Array) -> HeldOutLoss:
         return log_loss_once_calibrated(Softmax(), y, masses)
