@@ -40,7 +40,7 @@ SIZE_NOISE = 8.0
 LARGEST = 8
 
 #: This share of the mean residual is added to each, since the likelihood takes no zeros.
-FLOOR = 0.05
+FLOOR = 0.01
 
 #: Past the largest residuals, the tails are those of Student's t with so many degrees of freedom.
 TAIL_FREEDOM = 5
