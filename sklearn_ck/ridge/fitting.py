@@ -27,6 +27,8 @@ class Ridge(NamedTuple):
     intercept: Array
     #: For each output, the s of most likelihood under the covariance s²·(K + αW⁻¹).
     amplitude: Array
+    #: The same, or a larger one if held-out errors call for it.
+    validated: Array
     importances: Array | None
     sharpness: float
     for_new_subjects: ForNewSubjects | None
@@ -51,7 +53,8 @@ def fit_ridge(
     operator = operator if is_precomputed(choices.kernel) else operator_of(choices.kernel)
     problem = replace(standardised, operator=operator)
     fit = SOLVERS[solver](problem, choices.alphas, options)
-    amplitude = code.scale * np.sqrt(np.maximum(fit.energy, 0) / choices.n_draws)
+    amplitude = np.sqrt(np.maximum(fit.energy, 0) / choices.n_draws)
+    validated = choices.amplitudes(amplitude, fit.alphas) if solver == "exact" else amplitude
     # Classes share their units, so their moves add up as they are coded.
     coef = fit.coef * (1 if request.log_loss is None else code.scale)
     predict = partial(problem.operator.matmul, Y=problem.X[fit.support], V=coef)
@@ -64,7 +67,8 @@ def fit_ridge(
         solver,
         fit,
         intercept,
-        amplitude,
+        code.scale * amplitude,
+        code.scale * validated,
         importances,
         sharpness,
         choices.for_new_subjects,

@@ -3,11 +3,44 @@
 import numpy as np
 from scipy import linalg
 
-from .._base.cholesky import cholesky
+from .._base.cholesky import cholesky, inverse_and_log_det
 from .._base.memory import require_gram_result, slices
 from .._base.spectrum import weighted
 from .._base.types import Array, Matrix
 from ..kernel.operator import Operator
+from ..tuning.held_out import leave_out, n_neighbours, nearest_sets
+from ..tuning.sample import Sample
+
+#: The least alpha, in units of the kernel's variance, at which an inverse is still accurate.
+LEAST_ALPHA = 1e-8
+
+#: Held-out errors set the amplitude if they are so many times what the most likely one expects. Up
+#: to half of that excess is put down to chance.
+CLEARLY_LARGER = 1.3
+
+
+def noisy_inverse(gram: Array, weights: Array, alpha: float) -> Array:
+    """Return (K + αW⁻¹)⁻¹."""
+    noise = np.maximum(alpha / weights, LEAST_ALPHA * gram.diagonal().mean())
+    return inverse_and_log_det(gram + np.diag(noise))[0]
+
+
+def validated(amplitudes: Array, sample: Sample, gram: Array, alphas: Array) -> Array:
+    """Return each output's amplitude, raised if rows without their nearest are predicted worse.
+
+    The likelihood counts near copies and a subject's visits as new evidence, and is then too sure.
+    """
+    ways, found = [sample.sets], np.zeros(len(alphas))
+    if not sample.is_grouped:  # Only sets of about a subject's size show the errors.
+        sizes = {max(n_neighbours(len(sample), 1) >> halvings, 1) for halvings in range(4)}
+        ways = [nearest_sets(gram, size, sample.classes) for size in sizes]
+    for alpha in np.unique(alphas):
+        inverse, outputs = noisy_inverse(gram, sample.full_weights, alpha), alphas == alpha
+        for sets in ways:
+            held = leave_out(inverse, inverse @ sample.targets[:, outputs], sets)
+            squares = np.average(held.residuals**2 / held.variances[:, None], 0, sample.masses)
+            found[outputs] = np.maximum(found[outputs], np.sqrt(squares))
+    return np.maximum(amplitudes, np.minimum(found, 2 * found - CLEARLY_LARGER * amplitudes))
 
 
 def posterior_factor(operator: Operator, X_fit: Matrix, weights: Array, alpha: float) -> Array:

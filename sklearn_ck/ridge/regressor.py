@@ -174,11 +174,9 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
             code = TargetCode.of(targets, weights, normalize=False)
             per_target = check_bool("alpha_per_target", self.alpha_per_target)
             ridge = self._fit(X, targets, code, weights, groups, per_target, None)
-            self._amplitude, self._weights = (
-                ridge.amplitude.reshape(code.shape),
-                weights[self.support_],
-            )
-            self.noise_std_ = self._amplitude * np.sqrt(self.alpha_)
+            self._amplitude = ridge.validated.reshape(code.shape)
+            self._weights = weights[self.support_]
+            self.noise_std_ = ridge.amplitude.reshape(code.shape) * np.sqrt(self.alpha_)
             self._factors: dict[float, Array] = {}  # By alpha, once `return_std` has asked.
         return self
 
@@ -191,9 +189,10 @@ class ConjugateRidge(ScoreRegressor, RidgeEstimator):
             The samples.
         return_std : bool, default=False
             Whether to return the posterior standard deviation of the function, under a Gaussian
-            process with covariance s²·κ, noise s²·α, and s of maximum likelihood. It needs the
-            exact solver and a kernel that is not precomputed, and keeps a factor of the Gram matrix
-            from its first call on.
+            process with covariance s²·κ, noise s²·α, and s of maximum likelihood. Under
+            ``alpha="auto"``, s is raised if held-out errors are clearly larger. It needs the exact
+            solver and a kernel that is not precomputed, and keeps a factor of the Gram matrix from
+            its first call on.
 
         Returns
         -------
