@@ -82,7 +82,9 @@ def brief_learning(monkeypatch):
     from sklearn_ck.tuning.optimisers import lbfgs
 
     for module in (scales, learning):
-        monkeypatch.setattr(module, "lbfgs", lambda objective, start, *_: lbfgs(objective, start, 2))
+        monkeypatch.setattr(
+            module, "lbfgs", lambda objective, start, *_: lbfgs(objective, start, 2)
+        )
 
 
 @pytest.fixture

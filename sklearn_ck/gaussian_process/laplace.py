@@ -67,7 +67,9 @@ def find_mode(
 
     def objective(f: Array, coef: Array) -> float:
         with np.errstate(over="ignore"):
-            return float(np.sum(weights @ likelihood.value(mean + f[rows], y)) + np.vdot(f, coef) / 2)
+            return float(
+                np.sum(weights @ likelihood.value(mean + f[rows], y)) + np.vdot(f, coef) / 2
+            )
 
     def sites_at(f: Array) -> Sites:
         curvatures, targets = likelihood.linearised(mean + f[rows], y)

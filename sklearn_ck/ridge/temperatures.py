@@ -16,7 +16,6 @@ import numpy as np
 from scipy import linalg
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._base.cholesky import inverse_and_log_det
 from .._base.inputs import dense
 from .._base.memory import slices
 from .._base.types import Array, Matrix
@@ -24,7 +23,7 @@ from .._stored.plain import Record
 from ..kernel.operator import operator_of
 from ..kernel.precomputed import TOLERANCE, is_precomputed
 from ..losses import Loss
-from ..tuning.calibration import Calibration, calibrate
+from ..tuning.calibration import Calibration, calibrate, hedged
 from ..tuning.held_out import (
     FEWEST_NEIGHBOURS,
     SHARED_WORTH,
@@ -34,9 +33,7 @@ from ..tuning.held_out import (
 )
 from ..tuning.novelty import Novelty, blend_logits, nearest_distances
 from ..tuning.sample import Sample
-
-#: The least alpha, in units of the kernel's variance, at which the inverse is still accurate.
-LEAST_ALPHA = 1e-8
+from .posterior import noisy_inverse
 
 #: So many components tell subjects apart. With over a quarter of the rows they would fit each row.
 MAX_COMPONENTS, COMPONENTS_PER_ROW = 64, 0.25
@@ -75,10 +72,10 @@ class ForNewSubjects(Record, tag="ridge for new subjects"):
         if size < FEWEST_NEIGHBOURS or not diagonal.any():
             return None
         sets, masses = nearest_sets(gram, size, sample.classes), SHARED_WORTH * sample.masses
-        noise = np.maximum(alpha / weights, LEAST_ALPHA * diagonal.mean())
-        inverse = inverse_and_log_det(gram + np.diag(noise))[0]
+        inverse = noisy_inverse(gram, weights, alpha)
         outputs = y - leave_out(inverse, inverse @ (y - np.average(y, 0, weights)), sets).residuals
-        sharpness, intercepts, _ = calibrate(loss, outputs, y, masses).hedged(len(sample))
+        held = loss, outputs, y, masses
+        sharpness, intercepts, _ = hedged(calibrate(*held), *held, len(sample))
         components = None
         if precomputed and np.ptp(diagonal) > TOLERANCE * diagonal.max():
             components = _principal_components(gram)

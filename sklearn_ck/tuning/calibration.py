@@ -27,8 +27,9 @@ _COMMON, _OWN = 10.0, 0.3
 #: The least s: outputs that tell nothing keep their order.
 _FLATTEST = 0.02
 
-#: So many draws earn a calibration half of its say. The rest goes to the outputs times this.
-_FEW, _MILD = 20, 0.45
+#: So many draws earn a calibration half of its say. The rest goes to a mild one. Its sharpness is
+#: this, plus what the rarest class's own target needs to draw level with the commonest class.
+_FEW, _MILD = 25, 0.45
 
 #: The deviation of the normal prior on how much one class's logit adds to another's.
 _MIXED = 0.2
@@ -40,16 +41,6 @@ class Calibration(NamedTuple):
     sharpness: float
     intercepts: Array
     loss: float
-
-    def hedged(self, n_draws: float) -> Calibration:
-        """Return the one to predict with, which for a few draws is a mild multiple of the outputs.
-
-        A few held-out outputs often separate the classes by chance, or hide a rule that needs every
-        row. The mode would then be certain, or would always predict the commonest class.
-        """
-        say = trust(n_draws)
-        sharpness = say * self.sharpness + (1 - say) * _MILD
-        return Calibration(sharpness, say * self.intercepts, self.loss)
 
 
 def calibrate(
@@ -96,9 +87,25 @@ def calibrate(
     return Calibration(float(v[0]), v[1:], objective(v))
 
 
+def hedged(
+    found: Calibration, loss: Loss, outputs: Array, targets: Array, masses: Array, n_draws: float
+) -> Calibration:
+    """Return the calibration to predict with, which for a few draws stays near the base rates.
+
+    A few held-out outputs often separate the classes by chance, or hide a rule that needs every
+    row. The one that was `found` would then be certain, or would always predict the commonest class.
+    """
+    say, shares = trust(n_draws), masses / masses.sum()
+    odds = _odds(loss, targets, n_draws * shares, 1.0)
+    mild = _MILD + (np.ptp(odds) if isinstance(loss, Softmax) else np.abs(odds).max() / 2)
+    sharpness = say * found.sharpness + (1 - say) * mild
+    intercepts = say * found.intercepts + (1 - say) * (odds - mild * shares @ outputs)
+    return Calibration(sharpness, intercepts, found.loss)
+
+
 def trust(n_draws: float) -> float:
     """Return how much say a calibration on so many draws has, from 0 to 1."""
-    return 1 / (1 + (_FEW / n_draws) ** 3)
+    return 1 / (1 + (_FEW / n_draws) ** 4)
 
 
 def log_loss_once_calibrated(
@@ -134,9 +141,9 @@ def mix_classes(loss: Loss, logits: Array, targets: Array, masses: Array) -> tup
     return np.eye(k) + _MIXED * v[:-1], _OWN * v[-1] - _MIXED * centre @ v[:-1]
 
 
-def _odds(loss: Loss, targets: Array, masses: Array) -> Array:
-    """Return the logits of the classes' base rates."""
-    rates = (masses @ (targets > 0) + 0.5) / (masses.sum() + 1)
+def _odds(loss: Loss, targets: Array, masses: Array, prior: float = 0.5) -> Array:
+    """Return the logits of the classes' base rates, each with so many `prior` draws."""
+    rates = (masses @ (targets > 0) + prior) / (masses.sum() + 2 * prior)
     return np.log(rates) - (np.log(rates).mean() if isinstance(loss, Softmax) else np.log1p(-rates))
 
 

@@ -16,7 +16,7 @@ from .._base.spectrum import Spectrum, weighted
 from .._base.threads import one_blas_thread
 from .._base.types import Array
 from ..losses import Loss
-from .calibration import Calibration, calibrate
+from .calibration import Calibration, calibrate, hedged
 from .held_out import SHARED_WORTH, groups_as_sets
 from .sample import Sample
 
@@ -79,7 +79,8 @@ class LeaveOneOut:
         outputs = np.concatenate(self._outputs(alphas, self._shares * ~whole_class))
         n_draws, worth = self._sample.draws.sum(), SHARED_WORTH if self._sample.is_grouped else 1
         masses = worth * max(n_draws / len(classes), 1) * self.masses.ravel()
-        return calibrate(loss, outputs, np.tile(targets, (2, 1)), masses).hedged(n_draws)
+        held = loss, outputs, np.tile(targets, (2, 1)), masses
+        return hedged(calibrate(*held), *held, n_draws)
 
     def _outputs(self, alphas: Array, shares: Array) -> Array:
         distinct, places = np.unique(np.maximum(alphas, self._candidates[0]), return_inverse=True)

@@ -39,7 +39,9 @@ def adam(gradient: Callable[[Array, int], Array], start: Array, n_steps: int, ra
         mean, square = 0.8 * mean + 0.2 * slope, 0.98 * square + 0.02 * slope**2
         size = np.sqrt(square / (1 - 0.98**step)) + 1e-8
         fading = min((end - step + 1) / max(n_fading, 1), 1)
-        path.append(np.clip(path[-1] - rate * fading * mean / (1 - 0.8**step) / size, -REACH, REACH))
+        path.append(
+            np.clip(path[-1] - rate * fading * mean / (1 - 0.8**step) / size, -REACH, REACH)
+        )
         if step % WINDOW == 0 and step > WINDOW:
             way = path[step - WINDOW] - path[step - 2 * WINDOW]
             if way @ np.sum(slopes[-WINDOW:], axis=0) >= 0:

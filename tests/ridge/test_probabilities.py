@@ -147,3 +147,17 @@ def test_a_lone_label_among_noise_gives_no_confidence():
     model = ConjugateRidgeClassifier().fit(rows(100, 4), np.arange(100) == 0)
     expected_loss = -model.predict_log_proba(rows(500, 4, 1)).mean(axis=0) @ [0.99, 0.01]
     assert expected_loss < 0.065  # The base rate gives 0.056.
+
+
+@pytest.mark.parametrize("n", [6, 12, 19])
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("common", [0.5, 0.8])
+def test_a_few_samples_of_noise_cost_little_beside_the_base_rate(n, n_classes, common):
+    ours = theirs = 0
+    for seed in range(20):
+        X, rng = rows(n + 300, 5, seed), np.random.default_rng(seed + 50)
+        y = (rng.random(len(X)) > common) * rng.integers(1, n_classes, len(X))
+        y[:n_classes] = range(n_classes)
+        ours += log_loss(y[n:], ConjugateRidgeClassifier().fit(X[:n], y[:n]).predict_proba(X[n:]))
+        theirs -= np.log(np.bincount(y[:n]) / n)[y[n:]].mean()
+    assert ours < 1.1 * theirs

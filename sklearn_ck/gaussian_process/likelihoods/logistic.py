@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._base.types import Array
 from ...losses import Softmax
-from ...tuning.calibration import calibrate, log_loss_once_calibrated, mix_classes, trust
+from ...tuning.calibration import calibrate, hedged, log_loss_once_calibrated, mix_classes, trust
 from ...tuning.novelty import blend_logits
 from ...tuning.observations import Observations
 from ..readout import Readout, soft_log
@@ -45,14 +45,16 @@ class Logistic(Gaussian, tag="logistic"):
         """Choose the knee, then a temperature and intercepts, and then mix the classes' logits."""
         y, n_draws = observations.targets, observations.draws.sum()
         usual = min(USUAL_KNEE, 1 - observations.mean.max())
+        knees = KNEES if trust(n_draws) > 0.5 else KNEES[:1]
         # If the outputs are probabilities, their logarithms are the logits.
         found = {
             knee: calibrate(Softmax(), soft_log(f, knee), y, masses, expected=np.arcsinh(1 / knee))
-            for knee in KNEES
+            for knee in knees
         }
-        knee = min(KNEES, key=lambda k: found[k].loss + KNEE_COST * np.log10(max(usual / k, 1)))
-        sharpness, intercepts, _ = found[knee].hedged(n_draws)
-        logits = sharpness * soft_log(f, knee) + intercepts
+        knee = min(knees, key=lambda k: found[k].loss + KNEE_COST * np.log10(max(usual / k, 1)))
+        logs = soft_log(f, knee)
+        sharpness, intercepts, _ = hedged(found[knee], Softmax(), logs, y, masses, n_draws)
+        logits = sharpness * logs + intercepts
         mixing, shift = mix_classes(Softmax(), logits, y, trust(n_draws) * masses)
         return Readout(knee, sharpness * mixing, intercepts @ mixing + shift)
 
