@@ -23,7 +23,7 @@ from .likelihoods.base import Likelihood
 from .model import Model, Process
 from .objectives import marginal_likelihood
 from .plan import Options, make_plan
-from .sharp import condition_sharp, learn_sharp, mean_kernel
+from .sharp import condition_sharp, costlier_form_pays, learn_sharp, mean_kernel
 from .solvers import choose_solver
 from .solvers.base import Posterior
 from .solvers.exact import ExactSolver
@@ -47,6 +47,8 @@ class Fit(Record, tag="fit"):
     #: For each output, the sample weight that became a weight of 1.
     weight_units: Array
     origin: Origin
+    #: Whether the sharp process has the likelihood's form for many rows.
+    in_costlier_form: bool = False
 
 
 def fit_process(
@@ -72,22 +74,23 @@ def fit_process(
         likelihood = replace(resumed.likelihood, shift=likelihood.shift, unit=likelihood.unit)
         problem, origin = replace(problem, likelihood=likelihood), last.origin
         kernels = resumed_kernels(resumed, start.layout, problem, grouped)
-        folds = kernels[:1]
+        folds, costlier = kernels[:1], last.in_costlier_form
     else:
         likelihood, start = _pilot(start, problem)
         problem = replace(problem, likelihood=likelihood)
         folds = learn_sharp(start, problem)
+        costlier = not grouped and costlier_form_pays(folds[0], problem)
 
     sharp = mean_kernel(folds)
     solver_of = choose_solver(plan, sharp, rows)
-    found = [] if grouped else [condition_sharp(folds, problem, solver_of)]
+    found = [] if grouped else [condition_sharp(folds, problem, solver_of, costlier)]
     if grouped or plan.has_cautious:
         way = neighbours(sharp, data, plan) if groups is None else own_group(groups)
         cautious = kernels[-1] if resumed else learn_cautious(sharp, problem, way)
         found.append(condition_cautious(cautious, problem, solver_of, way))
 
-    model = _calibrated(found, problem, resumed)
-    return Fit(encoding, model, options, units, origin), [f.held_out for f in found], plan.solver
+    fit = Fit(encoding, _calibrated(found, problem, resumed), options, units, origin, costlier)
+    return fit, [each.held_out for each in found], plan.solver
 
 
 def start_kernel(

@@ -41,12 +41,32 @@ def mean_kernel(kernels: list[TableKernel]) -> TableKernel:
     return kernels[0].with_theta(np.mean([kernel.theta for kernel in kernels], axis=0))
 
 
+def costlier_form_pays(kernel: TableKernel, problem: Problem) -> bool:
+    """Return whether the likelihood's form for many rows, fitted to a sample, predicts best.
+
+    Leave-one-out could not tell, since Laplace's approximation flatters itself on crisp classes.
+    """
+    own, data, size = problem.likelihood, problem.data, 2 * problem.plan.n_sample
+    if not problem.plan.is_large or (other := own.for_many_rows(problem.mean)) is own:
+        return False
+    judge, sample = (data[np.flatnonzero((data.folds == 0) == h)[:size]] for h in (True, False))
+    seen = judge.observations
+
+    def loss(likelihood: Likelihood) -> float:
+        trial = replace(problem, likelihood=likelihood, data=sample)
+        coef = condition(kernel, trial, ExactSolver, None).posterior.coef
+        f = problem.mean + (kernel.gram(judge.features, sample.features) @ coef)[seen.rows]
+        return own.loss_ratio(own.calibrate(f, seen, seen.masses)(f), seen, seen.masses)
+
+    return loss(other) < loss(own)
+
+
 def condition_sharp(
-    kernels: list[TableKernel], problem: Problem, solver_of: SolverFactory
+    kernels: list[TableKernel], problem: Problem, solver_of: SolverFactory, in_costlier_form: bool
 ) -> Conditioned:
     """Condition the mean kernel. The held-out outputs are those of each fold's own kernel."""
-    if problem.plan.is_large:
-        problem = replace(problem, likelihood=_better_likelihood(kernels[0], problem))
+    if in_costlier_form:
+        problem = replace(problem, likelihood=problem.likelihood.for_many_rows(problem.mean))
     if len(kernels) == 1:
         found = condition(kernels[0], problem, solver_of, one_draw())
         held = _first_fold(found.held_out, problem) if problem.plan.n_folds else found.held_out
@@ -74,24 +94,6 @@ def _learn(start: TableKernel, data: TrainingSet, problem: Problem) -> TableKern
     if not plan.in_batches:
         return kernel
     return by_adam(kernel.for_many_rows(), data, objective, ADAM_STEPS, plan)
-
-
-def _better_likelihood(kernel: TableKernel, problem: Problem) -> Likelihood:
-    """Return the fit's own or its form for many rows: whichever fits a sample best for another.
-
-    Leave-one-out could not choose, since Laplace's approximation flatters itself on crisp classes.
-    """
-    own, size = problem.likelihood, 2 * problem.plan.n_sample
-
-    def loss(likelihood: Likelihood) -> float:
-        sample, judge = problem.data[:size], problem.data[size : 2 * size]
-        trial, seen = replace(problem, likelihood=likelihood, data=sample), judge.observations
-        coef = condition(kernel, trial, ExactSolver, None).posterior.coef
-        f = problem.mean + (kernel.gram(judge.features, sample.features) @ coef)[seen.rows]
-        return own.loss_ratio(own.calibrate(f, seen, seen.masses)(f), seen, seen.masses)
-
-    other = own.for_many_rows(problem.mean)
-    return own if other is own else min(own, other, key=loss)
 
 
 def _first_fold(held: HeldOutSet, problem: Problem) -> HeldOutSet:

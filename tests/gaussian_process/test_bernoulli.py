@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from sklearn_ck import ConjugateGPClassifier
-from sklearn_ck.gaussian_process import laplace, plan
+from sklearn_ck.gaussian_process import fitting, laplace, plan
 from sklearn_ck.gaussian_process.conditioning import condition
 from sklearn_ck.gaussian_process.likelihoods import bernoulli
 from sklearn_ck.gaussian_process.solvers.exact import ExactSolver
@@ -66,3 +66,16 @@ def test_crisp_classes_lose_nothing(losses):
     X = rows(6000, 4)
     small, large = losses(X, np.sin(2 * X[:, 0]) * np.sin(2 * X[:, 1]) > 0, 2000)
     assert large <= 1.02 * small
+
+
+@pytest.mark.usefixtures("brief_learning")
+def test_a_warm_start_keeps_the_likelihood_that_its_readout_suits(monkeypatch):
+    monkeypatch.setattr(plan, "EXACT_ROWS", 1600)
+    X = rows(4000, 4)
+    y = np.random.default_rng(1).random(4000) < expit(4 * (X[:, 0] + X[:, 1] * X[:, 2]))
+    monkeypatch.setattr(fitting, "costlier_form_pays", lambda _, problem: problem.plan.is_large)
+    model = ConjugateGPClassifier(solver="exact", warm_start=True)
+    before, after = (
+        log_loss(y[2000:], model.fit(X[:n], y[:n]).predict_proba(X[2000:])) for n in (1550, 1650)
+    )
+    assert after < 1.03 * before
