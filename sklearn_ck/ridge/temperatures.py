@@ -74,8 +74,8 @@ class ForNewSubjects(Record, tag="ridge for new subjects"):
         sets, masses = nearest_sets(gram, size, sample.classes), SHARED_WORTH * sample.masses
         inverse = noisy_inverse(gram, weights, alpha)
         outputs = y - leave_out(inverse, inverse @ (y - np.average(y, 0, weights)), sets).residuals
-        held = loss, outputs, y, masses
-        sharpness, intercepts, _ = hedged(calibrate(*held), *held, len(sample))
+        found = calibrate(loss, outputs, y, masses)
+        sharpness, intercepts, _ = hedged(found, loss, y, masses, len(sample))
         components = None
         if precomputed and np.ptp(diagonal) > TOLERANCE * diagonal.max():
             components = _principal_components(gram)

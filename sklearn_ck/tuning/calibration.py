@@ -88,18 +88,18 @@ def calibrate(
 
 
 def hedged(
-    found: Calibration, loss: Loss, outputs: Array, targets: Array, masses: Array, n_draws: float
+    found: Calibration, loss: Loss, targets: Array, masses: Array, n_draws: float
 ) -> Calibration:
     """Return the calibration to predict with, which for a few draws stays near the base rates.
 
     A few held-out outputs often separate the classes by chance, or hide a rule that needs every
-    row. The one that was `found` would then be certain, or would always predict the commonest class.
+    row. What was `found` would then be certain, or would always predict the commonest class.
     """
     say, shares = trust(n_draws), masses / masses.sum()
     odds = _odds(loss, targets, n_draws * shares, 1.0)
     mild = _MILD + (np.ptp(odds) if isinstance(loss, Softmax) else np.abs(odds).max() / 2)
     sharpness = say * found.sharpness + (1 - say) * mild
-    intercepts = say * found.intercepts + (1 - say) * (odds - mild * shares @ outputs)
+    intercepts = say * found.intercepts + (1 - say) * (odds - mild * shares @ targets)
     return Calibration(sharpness, intercepts, found.loss)
 
 

@@ -79,8 +79,8 @@ class LeaveOneOut:
         outputs = np.concatenate(self._outputs(alphas, self._shares * ~whole_class))
         n_draws, worth = self._sample.draws.sum(), SHARED_WORTH if self._sample.is_grouped else 1
         masses = worth * max(n_draws / len(classes), 1) * self.masses.ravel()
-        held = loss, outputs, np.tile(targets, (2, 1)), masses
-        return hedged(calibrate(*held), *held, n_draws)
+        y = np.tile(targets, (2, 1))
+        return hedged(calibrate(loss, outputs, y, masses), loss, y, masses, n_draws)
 
     def _outputs(self, alphas: Array, shares: Array) -> Array:
         distinct, places = np.unique(np.maximum(alphas, self._candidates[0]), return_inverse=True)

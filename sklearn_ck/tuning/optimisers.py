@@ -1,4 +1,4 @@
-"""Minimising a criterion over log hyperparameters, until it converges or its evaluations run out."""
+"""Minimising a criterion over log hyperparameters, until it converges or its budget ends."""
 
 from collections.abc import Callable
 

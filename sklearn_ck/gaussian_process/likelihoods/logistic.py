@@ -52,9 +52,8 @@ class Logistic(Gaussian, tag="logistic"):
             for knee in knees
         }
         knee = min(knees, key=lambda k: found[k].loss + KNEE_COST * np.log10(max(usual / k, 1)))
-        logs = soft_log(f, knee)
-        sharpness, intercepts, _ = hedged(found[knee], Softmax(), logs, y, masses, n_draws)
-        logits = sharpness * logs + intercepts
+        sharpness, intercepts, _ = hedged(found[knee], Softmax(), y, masses, n_draws)
+        logits = sharpness * soft_log(f, knee) + intercepts
         mixing, shift = mix_classes(Softmax(), logits, y, trust(n_draws) * masses)
         return Readout(knee, sharpness * mixing, intercepts @ mixing + shift)
 
