@@ -93,8 +93,7 @@ class Noise(Record, tag="noise"):
         start = start_kernel(
             (layout.depth, layout.activation), layout.n_columns + 1, rows.groups, rows.features
         )
-        # The sizes have a floor and a ceiling, so their likelihood is as good as quadratic.
-        plan = make_plan(len(rows), 1, replace(fit.options, solver="auto"), quadratic=True)
+        plan = make_plan(len(rows), 1, replace(fit.options, solver="auto"), mild=True)  # By FLOOR.
         data = TrainingSet(rows.features, seen, np.arange(len(rows)))
         problem = Problem(Gamma(), np.log(seen.mean), rows, data, plan)
         way = neighbours(first.kernel, replace(data, features=first.rows.features[numbers]), plan)

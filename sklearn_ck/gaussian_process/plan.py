@@ -74,10 +74,10 @@ class Plan:
         return self.n_neighbours >= FEWEST_NEIGHBOURS
 
 
-def make_plan(n_rows: int, n_classes: int, options: Options, quadratic: bool) -> Plan:
+def make_plan(n_rows: int, n_classes: int, options: Options, mild: bool) -> Plan:
     """Plan a fit to so many distinct rows. Real targets count as one class.
 
-    Unless the likelihood is `quadratic`, Newton's targets may be too large for float32's digits.
+    A likelihood is `mild` if Newton's targets stay within the digits of float32.
     """
     affordable = math.isqrt(int(Share.EVALUATION_GRAM * options.budget / 8))
     n_sample, labelled = min(SAMPLE_ROWS, affordable), n_classes > 1
@@ -98,7 +98,7 @@ def make_plan(n_rows: int, n_classes: int, options: Options, quadratic: bool) ->
         in_blocks=solver == "local" and n_rows > LARGEST_BLOCK * block_rows,
         block_rows=block_rows,
         n_numbers=n_numbers,
-        rough=quadratic and n_rows > SAMPLE_ROWS,
+        rough=mild and n_rows > SAMPLE_ROWS,
     )
 
 

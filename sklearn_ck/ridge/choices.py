@@ -35,7 +35,7 @@ from ..tuning.sample import Sample, draw, observe
 from ..tuning.scaler_check import TRIAL_ROWS, behind_a_scaler, held_out_errors, is_clear
 from . import scales
 from .importances import importances
-from .posterior import validated
+from .posterior import raised_amplitudes
 from .solvers.problem import GramOf, Options, Problem
 from .temperatures import ForNewSubjects
 
@@ -109,13 +109,13 @@ class Choices:
         return alphas
 
     def amplitudes(self, most_likely: Array, alphas: Array) -> Array:
-        """Return those of the error bars. A given alpha states the noise, and is taken at its word."""
+        """Return those of the error bars. A given alpha is taken at its word."""
         request = self._request
         if request.alphas is not None or request.log_loss or is_precomputed(self.kernel):
             return most_likely
         sample = self._sample[:_VALIDATED_ROWS]
         gram = operator_of(self.kernel).gram(sample.X)
-        return validated(most_likely, sample, gram, alphas) if gram.any() else most_likely
+        return raised_amplitudes(most_likely, sample, gram, alphas) if gram.any() else most_likely
 
     def importances(self, predict: Callable[[Array], Array]) -> Array | None:
         """Return how much each feature moves the fitted function, if scales were learned."""

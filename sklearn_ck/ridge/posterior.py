@@ -25,7 +25,7 @@ def noisy_inverse(gram: Array, weights: Array, alpha: float) -> Array:
     return inverse_and_log_det(gram + np.diag(noise))[0]
 
 
-def validated(amplitudes: Array, sample: Sample, gram: Array, alphas: Array) -> Array:
+def raised_amplitudes(amplitudes: Array, sample: Sample, gram: Array, alphas: Array) -> Array:
     """Return each output's amplitude, raised if rows without their nearest are predicted worse.
 
     The likelihood counts near copies and a subject's visits as new evidence, and is then too sure.

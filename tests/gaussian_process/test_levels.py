@@ -112,7 +112,8 @@ def test_means_are_the_dense_forms_and_variances_near_them(sizes, monkeypatch):
     cross = form.covariance(new, form.posterior.atlas.shares(new).toarray().argmax(axis=1))
     assert_allclose(form.posterior.mean(new), cross @ np.linalg.solve(form.A, form.y), atol=1e-6)
     expected = form.kernel.diag(new) - np.sum(cross * np.linalg.solve(form.A, cross.T).T, axis=1)
-    assert_allclose(form.posterior.variance(new), expected, rtol=0.25)
+    ratios = np.sqrt(form.posterior.variance(new) / expected)
+    assert np.all(np.abs(ratios - 1) < 0.15) and abs(ratios.mean() - 1) < 0.05
     assert_allclose(form.posterior.covariance(new).diagonal(), form.posterior.variance(new))
 
 

@@ -63,7 +63,7 @@ class Network(Term, tag="network"):
 
         h is a kernel of the radii r, so it holds its own projection on a typical radius.
         """
-        radius = np.median(self._radii(typical))
+        radius = self._radii(typical)
         t = (1 - SHRINK) * radius * np.append(self._radii(X), radius)
         h = t * self._table("by ρ")(1 - t)["by ρ"]
         return h[:-1, None] / np.sqrt(h[-1]) * self.inner.loadings(X, typical)

@@ -46,7 +46,7 @@ class Term(Record, ABC):
     def loadings(self, X: Features, typical: Features) -> Array:
         """Return an a(x) for each category, such that K − Σ a(x)·a(x′)·S_g is still a kernel.
 
-        That part of K is the levels' own effects. It should be all of them on `typical` rows.
+        That part of K is the levels' own effects. It should be all of them on one `typical` row.
         """
         return np.zeros(X.codes.shape)
 

@@ -47,6 +47,8 @@ HELD_OUT_BLOCKS = 30
 
 #: The steps end when the squared error that they could still save is this share of the noise's.
 TOLERANCE = 2e-3
+
+#: Every step leaves a sound model. After so many, the effects are only a little too cautious.
 MAX_STEPS = 30
 
 
@@ -81,7 +83,7 @@ class LocalSolver(Solver):
 
     def solve(self, noise: Array, targets: Array) -> Array:
         design, m, self._noise = self._design, len(self._landmarks.X), noise
-        effects = self._shared.effects / self._units * np.ones(targets.shape[1])
+        effects = np.zeros(targets.shape[1]) + self._shared.effects / self._units
         u = self._factor(left := targets - design.times(effects))
         point, (coef, inner) = np.r_[u, effects], self._pass(left, u)
         direction, before = np.zeros_like(point), np.inf
