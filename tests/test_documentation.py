@@ -44,6 +44,8 @@ def data(tmp_path_factory):
         "mixed/classification/b",
         "mixed/regression/c",
         "large/regression/house_sales",
+        "tabarena/classification/h",
+        "tabarena/regression/i",
         "regression/yacht",
         "regression/energy",
         "regression/concrete",

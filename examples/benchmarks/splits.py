@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 from harness import mixed_tables
+from joblib import Memory
 from sklearn.metrics import log_loss
 
 DATA = "the folder of regression/, mixed/ and large/"
@@ -11,7 +12,7 @@ DATA = "the folder of regression/, mixed/ and large/"
 
 def regressions(folder, only=None):
     """Yield the name, the frame and the target of each table, shuffled, with text as categories."""
-    for name, frame, y in _shuffled(folder, "regression"):
+    for name, frame, y in shuffled(folder, "regression"):
         if only is None or name in only:
             text = frame.select_dtypes(exclude="number")
             yield name, frame.astype(dict.fromkeys(text, "category")), y
@@ -36,7 +37,7 @@ def splits(folder, group: str, n_rows: int):
     Past 1,000 rows, short tables are left out, and so is mushroom, on which every model is perfect.
     """
     kind = "regression" if group == "regression" else "classification"
-    for name, frame, y in _shuffled(folder, kind):
+    for name, frame, y in shuffled(folder, kind):
         if kind == "classification":
             classes, y = np.unique(y, return_inverse=True)
             if (len(classes) == 2) != (group == "two classes"):
@@ -53,8 +54,25 @@ def held_out_loss(model, X, y, group: str) -> float:
     return log_loss(y[seen], model.predict_proba(X[seen]), labels=model.classes_)
 
 
-def _shuffled(folder, kind):
-    tables = mixed_tables(folder, kind, ("large", "mixed", "."))
+def measure(key, make, group, split, n_predictions=25):
+    """Return a model's loss, the CPU seconds of its fit, and the milliseconds to predict a row.
+
+    The `key` names the model and the split, for `remembering`.
+    """
+    X, y, X_test, y_test = split
+    model, seconds = timed(make(group, X).fit, X, y)
+    latency = np.median([timed(model.predict, X_test[:1])[1] for _ in range(n_predictions)])
+    return held_out_loss(model, X_test, y_test, group), seconds, 1000 * latency
+
+
+def remembering(folder):
+    """Return a `measure` that keeps its results in a `folder`, if there is one."""
+    return Memory(folder, verbose=0).cache(measure, ignore=["make", "split"])
+
+
+def shuffled(folder, kind, families=("large", "mixed", ".")):
+    """Yield the name, the frame and the target of each table of a kind, in a random order."""
+    tables = mixed_tables(folder, kind, families)
     for name, frame, y in sorted(tables, key=lambda table: table[0]):
         frame = frame.sample(frac=1, random_state=0)
         yield name, frame, y[frame.index]

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 import peers
 from harness import command_line, header, row
-from splits import held_out_loss, splits, timed
+from splits import remembering, splits
 from threadpoolctl import threadpool_limits
 
 GROUPS = "regression", "two classes", "more classes"
@@ -20,7 +20,9 @@ GROUPS = "regression", "two classes", "more classes"
 parser = command_line(__doc__, "the folder of large/, mixed/, classification/ and regression/")
 parser.add_argument("--rows", type=int, nargs="+", default=[700, 5000, 20_000])
 parser.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS)
+parser.add_argument("--cache", help="a folder that keeps each result, so that a run can be resumed")
 args = parser.parse_args()
+measure = partial(remembering(args.cache), n_predictions=1 if args.small else 25)
 
 MODELS = (
     {"CatBoost": partial(peers.CatBoost, threads=1)}
@@ -29,15 +31,6 @@ MODELS = (
 )
 MODELS |= {"boosting": peers.boosting, "Gaussian process": peers.process, "ridge": peers.ridge}
 MODELS |= {"networks": peers.networks}
-
-
-def measure(make, group, X, y, X_test, y_test):
-    model, seconds = timed(make(group, X).fit, X, y)
-    latency = np.median(
-        [timed(model.predict, X_test[:1])[1] for _ in range(1 if args.small else 25)]
-    )
-    return held_out_loss(model, X_test, y_test, group), seconds, 1000 * latency
-
 
 header("tables", "rows", *MODELS, "the process won", "it lost on", "one row over boosting's")
 with threadpool_limits(1), warnings.catch_warnings():
@@ -48,7 +41,7 @@ with threadpool_limits(1), warnings.catch_warnings():
         }
         for group in args.groups:
             results = {
-                name: [measure(make, group, *split) for make in models.values()]
+                name: [measure((m, name, n_rows), make, group, split) for m, make in models.items()]
                 for name, *split in islice(splits(args.data, group, n_rows), args.small or None)
             }
             if results:
