@@ -25,6 +25,9 @@ from .training_set import TrainingSet
 EVALUATIONS = 10
 ADAM_STEPS = 30
 
+#: With groups it is the only process, and gets so many.
+GROUP_EVALUATIONS = 15
+
 #: The smooth start has the sharp kernel's theta, but no larger than this.
 LARGEST_SMOOTH = 1.5
 
@@ -41,6 +44,7 @@ def learn_cautious(sharp: TableKernel, problem: Problem, way: LeaveOut) -> Table
     objective = held_out_loss(problem.likelihood, problem.mean, way)
     if way.groups is not None:  # A batch of neighbours might hold a single group.
         data = data.sample_of_groups(way.groups, plan.n_sample)
+        return by_lbfgs(_start(sharp, [data], objective), data, objective, GROUP_EVALUATIONS, plan)
     if len(data) <= plan.n_sample:
         return by_lbfgs(_start(sharp, [data], objective), data, objective, EVALUATIONS, plan)
     # A random sample would lose the twins.
