@@ -55,7 +55,8 @@ class LevelPrecision:
         diagonal = self._by_level(design.loadings**2).repeat(right.shape[1])
         jacobi = LinearOperator(square, lambda flat: flat / diagonal, dtype=float)
         matrix = LinearOperator(square, times, dtype=float)
-        return cg(matrix, right.ravel(), rtol=TOLERANCE, M=jacobi)[0].reshape(right.shape)
+        found, _ = cg(matrix, right.ravel(), atol=TOLERANCE * np.linalg.norm(right), M=jacobi)
+        return found.reshape(right.shape)
 
     def without(self, rows: Array) -> LevelPrecision:
         """Return the precision that the other rows give."""
