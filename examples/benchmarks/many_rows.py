@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 import peers
 from harness import command_line, header, race, row, seconds
+from joblib import cpu_count
 from splits import held_out_loss
 
 #: The levels of each category, by how many are large.
 LEVELS = {1: [2, 5, 12, 50, 1000], 3: [2, 5, 600, 1500, 3000]}
 
-PEERS = {"CatBoost": peers.CatBoost} if peers.HAS_CATBOOST else {}
+PEERS = {"CatBoost": partial(peers.CatBoost, threads=cpu_count())} if peers.HAS_CATBOOST else {}
 PEERS |= {"GPBoost": peers.GPBoost} if peers.HAS_GPBOOST else {}
 
 parser = command_line(__doc__)
