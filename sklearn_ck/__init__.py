@@ -21,7 +21,7 @@ from .skeleton.graph import Skeleton
 from .table.encoder import TableEncoder
 from .whitener import Whitener
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Activation",

@@ -84,6 +84,7 @@ def specimens():
         yield kind.__name__, model, X, y
     yield from _later_specimens(X, y)
     yield from _table_specimens()
+    yield from _format_3_specimens()
     network = ck.SkeletonNetRegressor(n_steps=5, random_state=0)
     yield "Comparison", ck.compare(network, X, y, widths=[2], norm_bounds=[1], cv=2), X, y
 
@@ -128,6 +129,28 @@ def _table_specimens():
     X, y = task(ck.ConjugateRidge(), n=80, d=2)
     local = ck.ConjugateGPClassifier(solver="local", memory_budget=1)
     yield "two_classes_in_blocks", local.fit(X, y > 0), X, y > 0
+
+
+def _format_3_specimens():
+    """Yield the kinds of state that format 2 did not have."""
+    X, y = task(ck.ConjugateRidge(), n=60, d=2)
+    yield "ridge_for_new_subjects", ck.ConjugateRidgeClassifier().fit(X, y > 0), X, y > 0
+    gram = ck.NeuralTangentKernel(embedding="raw")(X)
+    yield "precomputed", ck.ConjugateRidgeClassifier("precomputed").fit(gram, y > 0), gram, y > 0
+    bonds = [np.eye(n, k=1, dtype=int) * np.arange(n) for n in (2, 3, 4)]
+    graphs = [(labels > 0, list("abca"[: len(labels)]), labels) for labels in bonds]
+    yield "edge_labels", ck.GraphKernel().fit(graphs), graphs, None
+    yield "edge_features", ck.GraphFeatures(width=4, random_state=0).fit(graphs), graphs, None
+    cells = [
+        [
+            f"${i * 37 % 50}.50",
+            f"{13 + i % 15}.03.2021",
+            f"{i % 9}:05",
+            f"a {word} day of {i} hours",
+        ]
+        for i, word in enumerate(["good", "poor", "fine"] * 10)
+    ]
+    yield "text", ck.ConjugateGPRegressor().fit(cells, y[:30]), cells, y[:30]
 
 
 def record():

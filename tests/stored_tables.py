@@ -6,6 +6,7 @@
 import lzma
 import pickle
 import warnings
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from scipy.special import expit
 
 import sklearn_ck as ck
 from sklearn_ck._stored.formats import FORMAT
+from sklearn_ck.gaussian_process import fitting
 
 from .released import DATA
 
@@ -81,6 +83,19 @@ def specimens():
             yield name, model
             answers(model, X)  # It learns the noise, and the baseline of the explanations.
             yield f"{name}_with_noise", model
+    yield from _later_specimens()
+
+
+def _later_specimens():
+    """Yield the kinds of state that format 2 did not have."""
+    (X, f), rng = table(220, 0), np.random.default_rng(1)
+    y, subjects = f + rng.laplace(size=220) / 3, np.arange(220) // 4
+    median = ck.ConjugateGPRegressor(loss="absolute_error").fit(X[:100], y[:100])
+    answers(median, X)
+    yield "absolute_error_with_noise", median
+    yield "groups", ck.ConjugateGPClassifier().fit(X[:100], y[:100] > 0, groups=subjects[:100])
+    with mock.patch.object(fitting, "costlier_form_pays", return_value=True):
+        yield "bernoulli", ck.ConjugateGPClassifier(**LOCAL).fit(X, y > 0)
 
 
 def answers(model, X):
