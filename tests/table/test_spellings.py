@@ -141,6 +141,12 @@ def test_iso_dates_may_differ_in_precision_and_follow_a_typed_fit():
     assert_array_equal(fitted(clean).transform(table(cells)), fitted(clean).transform(table(clean)))
 
 
+@pytest.mark.parametrize("format", ["%b %Y", "%B %Y", "%b-%Y", "%m/%Y"])
+def test_a_month_without_a_day_is_its_first(format):
+    clean = pd.Series(pd.date_range("2018-01-01", periods=30, freq="MS"))
+    assert_read_as(clean.dt.strftime(format), clean)
+
+
 def test_year_first_is_year_month_day():
     clean = DAYS[DAYS.dt.day <= 12]
     assert_read_as(clean.dt.strftime("%Y/%m/%d"), clean)

@@ -24,6 +24,7 @@ _DATE_LIKE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_MONTH_AND_YEAR = re.compile(r"\w+\W(?:19|20)\d\d")
 _HALF_OF_DAY = re.compile(r"(?<=[\d ])([ap])\.?m\b\.?", re.IGNORECASE)
 _ZONE = re.compile(r"\d(?::|T\d)\d\d.*(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)\b")
 
@@ -53,6 +54,9 @@ def guess_formats(texts: list[str]) -> list[str]:
             for spelling in {_HALF_OF_DAY.sub(half, cased) for half in halves}
             for day_first in (False, True)
         }
+        # pandas guesses a month without a day, as in Jan 2018, once it is given one.
+        months = (f"28 {text.title()}" for text in some if _MONTH_AND_YEAR.fullmatch(text))
+        found |= {(guess_datetime_format(day, dayfirst=True) or "")[3:] for day in months}
     return sorted(f for f in found if f and "%Y" in f and not re.match("%Y.*%d.*%m", f))
 
 
