@@ -101,7 +101,7 @@ def _remedy(results: Results, row: int, best: int, curve: Results | None) -> str
     if results["mean_matched_norm"][row] >= results["norm_bound"][best]:
         return "It fits the training data too closely: try early_stopping or a norm_penalty."
     if curve is None or _still_falls(curve["train_loss"]):
-        return "It stopped early: more steps are the likely remedy, by n_steps or max_iter."
+        return "Its loss still falls: more steps are the likely remedy, by n_steps or a lower tol."
     return "Its training loss has stalled: try a larger width, another rate, or less of a penalty."
 
 
