@@ -10,12 +10,11 @@ from .._base.types import Array
 from .._stored.plain import Record
 from ..skeleton.activation import Activation
 from ..table.encoding import Encoding
-from ..table.groups import Group
 from ..tuning.novelty import Novelty
 from ..tuning.observations import Observations
 from .cautious import condition_cautious, learn_cautious
 from .conditioning import Conditioned, HeldOutSet, Problem, condition
-from .kernel.features import Features, Layout
+from .kernel.features import Layout, TrainingRows
 from .kernel.table_kernel import TableKernel
 from .learning import by_lbfgs
 from .leaving_out import neighbours, one_draw, own_group
@@ -66,7 +65,7 @@ def fit_process(
     plan = make_plan(len(data), samples.targets.shape[1], options, likelihood.is_quadratic)
     grouped = groups is not None
     problem = Problem(likelihood, likelihood.constant(data.observations), rows, data, plan)
-    start = start_kernel(network, len(encoding.columns), encoding.groups, data.features)
+    start = start_kernel(network, len(encoding.columns), rows, likelihood.trend_prior)
     origin = Origin.of(start.layout, problem, grouped, y)
 
     resumed = last.model if last and last.origin.serves(origin) else None
@@ -94,12 +93,13 @@ def fit_process(
 
 
 def start_kernel(
-    network: tuple[int, Activation], n_columns: int, groups: list[Group], X: Features
+    network: tuple[int, Activation], n_columns: int, rows: TrainingRows, trend_prior: float
 ) -> TableKernel:
     """Return where learning begins. From its low prior, a column of years would be overlooked."""
-    relevance = np.zeros(n_columns)
+    relevance, groups = np.zeros(n_columns), rows.groups
     relevance[[group.column for group in groups]] = [-group.log_prior for group in groups]
-    return TableKernel.at_start(Layout.of(*network, n_columns, groups, X[:10_000]), relevance)
+    layout = Layout.of(*network, n_columns, groups, rows.features[:10_000])
+    return TableKernel.at_start(replace(layout, trend_prior=trend_prior), relevance)
 
 
 def _calibrated(found: list[Conditioned], problem: Problem, resumed: Model | None) -> Model:

@@ -4,7 +4,8 @@ On the scale where the likelihood's noise is even, an observation is a centre pl
 a residual. `Noise` learns the residuals' law, from predictions that never saw their own targets.
 
 Counts are first spread evenly up to the next count, so the floor of a quantile is theirs (Machado
-and Santos Silva, 2005). Otherwise a bound just above 0 would shut out every zero.
+and Santos Silva, 2005). Otherwise a bound just above 0 would shut out every zero. Amounts that
+are no counts have a mass at zero, which no smooth law has, so their lowest quantiles are set to it.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from dataclasses import dataclass, replace
 from threading import Lock
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import ndtri
 
 from .._base.types import Array
@@ -61,8 +63,29 @@ class Intervals(Record, tag="intervals"):
         found = likelihood.decode(likelihood.unstabilise(centres[:, None] + residuals))
         steps = np.reshape(likelihood.steps(weights), (-1, 1))
         if not steps.any():
-            return found
+            return found * (levels > self._chance_of_zero(f, weights)[:, None])
         return np.floor(found / steps) / (1 if weights is None else weights[:, None])
+
+    def _chance_of_zero(self, f: Array, weights: Array | None) -> Array:
+        """Return that of an amount which is a sum of events: exp(−rate·mean·weight).
+
+        The rate gives the held-out observations their own number of zeros.
+        """
+        model = self.fit.model
+        if not (model.likelihood.has_events and self.held_out):
+            return np.zeros(len(f))
+        seen, outputs = self.held_out[-1].observations, self.held_out[-1].outputs
+        is_zero, sizes = seen.targets[:, 0] == 0, seen.weights * seen.shares
+        if is_zero.all() or not is_zero.any():
+            return np.zeros(len(f))
+        means = model.likelihood.mean(model.processes[-1].readout(outputs)[:, 0])
+
+        def excess(log_rate: float) -> float:
+            return seen.draws @ (np.exp(-np.exp(log_rate) * means * sizes) - is_zero)
+
+        rate = np.exp(brentq(excess, -100, 100)) * model.likelihood.mean(f)
+        given = np.average(sizes, weights=seen.masses) if weights is None else weights
+        return np.exp(-rate * given / (1 if weights is None else self.fit.weight_units))
 
     def _learn_noise(self, weighted: bool) -> Noise:
         likelihood, processes = self.fit.model.likelihood, self.fit.model.processes

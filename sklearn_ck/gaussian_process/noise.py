@@ -90,9 +90,7 @@ class Noise(Record, tag="noise"):
 
         first = fit.model.processes[0].posterior
         layout, rows = first.kernel.layout, _with_predictions(fit, numbers, places, f)
-        start = start_kernel(
-            (layout.depth, layout.activation), layout.n_columns + 1, rows.groups, rows.features
-        )
+        start = start_kernel((layout.depth, layout.activation), layout.n_columns + 1, rows, 0.0)
         plan = make_plan(len(rows), 1, replace(fit.options, solver="auto"), mild=True)  # By FLOOR.
         data = TrainingSet(rows.features, seen, np.arange(len(rows)))
         problem = Problem(Gamma(), np.log(seen.mean), rows, data, plan)

@@ -1,6 +1,7 @@
 """Skewed targets keep their mean, wild ones move no median, and intervals follow the weights."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -121,3 +122,30 @@ def test_a_weight_that_has_no_interval_is_refused(weights, unlearned):
     model = ConjugateGPRegressor().fit(rows(9, 2), np.arange(9))
     with pytest.raises(ValueError, match="sample_weight"):
         model.predict_interval(rows(2, 2), sample_weight=weights)
+
+
+def claims(n, seed):
+    """Return policies with a date of no effect, their exposures, chances of no claim, and rates."""
+    rng = np.random.default_rng(seed)
+    days = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(1000, size=n), "D")
+    X, exposures = pd.DataFrame({"start": days, "x": rng.normal(size=n)}), rng.uniform(0.1, 1, n)
+    expected = 0.3 * np.exp(X.x.to_numpy() / 2) * exposures
+    return X, exposures, np.exp(-expected), rng.gamma(1.5 * rng.poisson(expected), 1000) / exposures
+
+
+def test_quantiles_of_claim_amounts_are_zero_as_often_as_the_amounts():
+    (X, exposures, _, y), (new, later, no_claim, _) = claims(600, 0), claims(300, 1)
+    model = ConjugateGPRegressor(loss="poisson").fit(X, y, exposures)
+    for weights in later, None:
+        found = model.predict_quantiles(new, [0.05, 0.5, 0.99], sample_weight=weights)
+        assert not found[:, 0].any() and not found[no_claim > 0.75, 1].any() and found[:, 2].all()
+    assert model.predict_quantiles(new, [0.5], sample_weight=np.full(300, 100.0)).all()
+
+
+def test_a_date_of_no_effect_does_not_run_away_with_later_prices():
+    moves = []
+    for seed in range(6):
+        X, exposures, _, y = claims(400, seed)
+        model = ConjugateGPRegressor(loss="poisson").fit(X, y, exposures)
+        moves.append(model.predict(X.assign(start=pd.Timestamp("2026-06-01"))).mean() / y.mean())
+    assert np.abs(np.log(moves)).max() < 1

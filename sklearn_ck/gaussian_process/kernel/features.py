@@ -89,6 +89,8 @@ class Layout(Record, tag="layout"):
     #: Which of the ranks are times, and their input columns.
     times: Array = field(default_factory=lambda: np.zeros(0, int))
     time_columns: Array = field(default_factory=lambda: np.zeros(0, int))
+    #: The logarithm of a time's trend's weight under the prior.
+    trend_prior: float = 0.0
 
     @classmethod
     def of(

@@ -58,6 +58,7 @@ class Trend(Term, tag="trend"):
 
     def _each(self, u: Array, v: Array) -> Array:
         """Return each date's part of K, along the first axis."""
-        weights = np.exp(self.theta + self.relevance[self.layout.time_columns])
+        layout = self.layout
+        weights = np.exp(layout.trend_prior + self.theta + self.relevance[layout.time_columns])
         m = np.minimum(np.abs(u), np.abs(v)) * (u * v > 0)
         return weights[:, None, None] * m**2 * (m / 3 + np.abs(u - v) / 2)

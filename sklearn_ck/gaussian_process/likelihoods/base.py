@@ -38,6 +38,10 @@ class Likelihood(Record, ABC):
     is_quadratic: ClassVar[bool] = False
     #: Whether the sharp kernel is learned by `held_out_loss`, and not by the marginal likelihood.
     learns_held_out: ClassVar[bool] = False
+    #: Whether a target is a sum of events, and so is 0 where there were none.
+    has_events: ClassVar[bool] = False
+    #: The logarithm of the weight that a date's trend has under the prior.
+    trend_prior: ClassVar[float] = 0.0
 
     shift: float = 0.0
     unit: float = 1.0

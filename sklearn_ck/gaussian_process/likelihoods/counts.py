@@ -23,7 +23,7 @@ OVERDISPERSIONS = np.logspace(-2, 2, 17)
 class Counts(LogLink, tag="counts"):
     """For counts, and for rates and amounts that may be zero."""
 
-    loss, wanted = "poisson", "y ≥ 0, not all zero"
+    loss, wanted, has_events = "poisson", "y ≥ 0, not all zero", True
 
     k: float = 1.0
     #: Whether the targets are whole numbers.

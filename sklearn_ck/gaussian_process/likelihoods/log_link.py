@@ -23,6 +23,8 @@ class LogLink(Likelihood):
 
     #: The targets that it accepts, in words.
     wanted: ClassVar[str]
+    #: A slope that a few large targets set at the last dates would grow exponentially.
+    trend_prior = -3.0
 
     #: Pearson's estimate of φ less the mean deviance. Under a long tail the deviance hardly shows
     #: the variance, and a fit that trusted it would follow the noise.
