@@ -149,3 +149,15 @@ def test_a_date_of_no_effect_does_not_run_away_with_later_prices():
         model = ConjugateGPRegressor(loss="poisson").fit(X, y, exposures)
         moves.append(model.predict(X.assign(start=pd.Timestamp("2028-06-01"))).mean() / y.mean())
     assert np.abs(np.log(moves)).mean() < 1.3  # The slope of a linear model scatters as much.
+
+
+def test_rare_claims_that_nothing_predicts_are_priced_about_evenly(monkeypatch):
+    """A loss that the median minimises would favour a wild kernel, which mostly predicts zero."""
+    monkeypatch.setattr(plan, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(plan, "BATCH_ROWS", 200)
+    excess = []
+    for seed in range(6):
+        X, y = rows(900, 5, seed), claims(600, seed)[3] * (np.arange(600) % 3 == 0)
+        found = ConjugateGPRegressor(loss="poisson").fit(X[:600], y).predict(X[600:])
+        excess.append(np.log(found.mean()) - np.log(found).mean())  # Deviance, for each unit paid.
+    assert np.mean(excess) < 0.1

@@ -18,7 +18,7 @@ from ..readout import Readout
 #: No curvature counts as less, so that every working target stays finite.
 FLATTEST = 1e-9
 
-#: Added to half the deviance under a root, to round off its corner.
+#: Added to half the deviance under a root or a logarithm, to round off its corner.
 SMOOTHING = 1e-4
 
 #: From held-out outputs to a loss in nats, and its slopes by them.

@@ -11,7 +11,7 @@ import numpy as np
 from ..._base.types import Array
 from ...tuning.observations import Observations
 from ..readout import Readout
-from .base import Likelihood
+from .base import SMOOTHING, HeldOutLoss, Likelihood
 
 #: A logarithm counts as at most this, so that a trend thousands of years on stays finite.
 LARGEST_LOG = 200
@@ -58,6 +58,21 @@ class LogLink(Likelihood):
     @property
     def excess(self) -> float:
         return self.skew
+
+    def held_out_loss(self, y: Array, masses: Array) -> HeldOutLoss:
+        """Return n/2·log φ. Among many zeros, the sum of roots would be least for predicting 0."""
+
+        def loss(f: Array) -> tuple[float, Array]:
+            n, slopes = masses.sum(), self.derivatives(f, y)[0]
+            dispersion = 2 * masses @ self.value(f, y)[:, 0] / n + self.skew + SMOOTHING
+            return n / 2 * np.log(dispersion), masses[:, None] * slopes / dispersion
+
+        return loss
+
+    def loss_ratio(self, outputs: Array, observations: Observations, masses: Array) -> float:
+        y, constant = observations.targets, self.constant(observations)
+        ours, theirs = (masses @ (self.value(f, y)[:, 0] + SMOOTHING) for f in (outputs, constant))
+        return float(ours / theirs)
 
     def calibrate(self, f: Array, observations: Observations, masses: Array) -> Readout:
         """The mode's exponential is less than the mean, so make the held-out predictions add up."""
