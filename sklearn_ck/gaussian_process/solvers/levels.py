@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import get_blas_funcs
 
 from ..._base.types import Array
 from ..._stored.plain import Record
@@ -60,11 +61,13 @@ class Design:
         return self.one_hot.T @ coef - self.shares.T @ (self.loadings.T @ coef)
 
     def subtract_gram(self, other: Design, out: Array) -> None:
-        """Subtract Φ·Φ′ᵀ from `out`."""
+        """Subtract Φ·Φ′ᵀ from `out`, which is in C order."""
         ours, theirs = (each.one_hot @ self.shares.T for each in (self, other))
         squares = self.shares.power(2).sum(axis=1)
         left = np.c_[ours.toarray() - self.loadings * squares, self.loadings]
-        out += left.astype(out.dtype) @ np.c_[other.loadings, theirs.toarray()].T.astype(out.dtype)
+        right = np.c_[other.loadings, theirs.toarray()]
+        # In place, and by SciPy's BLAS. NumPy's has threads of its own, which would compete.
+        get_blas_funcs("gemm", (out,))(1.0, right, left, 1.0, out.T, trans_b=1, overwrite_c=1)
         same = (self.one_hot @ other.one_hot.T).tocoo()
         out[same.row, same.col] -= same.data
 
