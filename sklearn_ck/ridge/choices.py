@@ -35,7 +35,7 @@ from ..tuning.sample import Sample, draw, observe
 from ..tuning.scaler_check import TRIAL_ROWS, behind_a_scaler, held_out_errors, is_clear
 from . import scales
 from .importances import importances
-from .posterior import raised_amplitudes
+from .posterior import held_out_amplitudes
 from .solvers.problem import GramOf, Options, Problem
 from .temperatures import ForNewSubjects
 
@@ -74,6 +74,8 @@ class Choices:
         self.n_draws = float(self._merged.observations.draws.sum())
         self.calibration: Calibration | None = None
         self.for_new_subjects: ForNewSubjects | None = None
+        #: What held-out errors make of each output's amplitude. A given alpha is taken at its word.
+        self.held_out_amplitudes: Array | float = 0.0
         self._weights = np.bincount(self._merged.first, self._merged.tempered_totals, len(problem))
         self._fold_kernels: list[Kernel] = []
         self._learns = request.learn_scales
@@ -88,7 +90,7 @@ class Choices:
         else:
             self.kernel = request.kernel
 
-    def alphas(self, gram_of: GramOf) -> Array:
+    def alphas(self, gram_of: GramOf, for_error_bars: bool) -> Array:
         """Return each output's alpha, for the kernel as the solver will see it."""
         alphas, loss = self._request.alphas, self._request.log_loss
         if alphas is not None and loss is None:
@@ -106,16 +108,9 @@ class Choices:
                 self.for_new_subjects = ForNewSubjects.of(
                     sample, gram, alphas.mean(), loss, first, is_precomputed(self.kernel)
                 )
+        elif for_error_bars and (gram := gram_of(sample.rows, None)).any():
+            self.held_out_amplitudes = held_out_amplitudes(sample, gram, alphas)
         return alphas
-
-    def amplitudes(self, most_likely: Array, alphas: Array) -> Array:
-        """Return those of the error bars. A given alpha is taken at its word."""
-        request = self._request
-        if request.alphas is not None or request.log_loss or is_precomputed(self.kernel):
-            return most_likely
-        sample = self._sample[:_VALIDATED_ROWS]
-        gram = operator_of(self.kernel).gram(sample.X)
-        return raised_amplitudes(most_likely, sample, gram, alphas) if gram.any() else most_likely
 
     def importances(self, predict: Callable[[Array], Array]) -> Array | None:
         """Return how much each feature moves the fitted function, if scales were learned."""

@@ -13,6 +13,7 @@ from ..kernel.expansion import check_kernel
 from ..kernel.operator import operator_of
 from ..kernel.precomputed import is_precomputed, operator_and_rows
 from .choices import Choices, Request
+from .posterior import raised
 from .solvers.problem import Fit, Options, Problem
 from .solvers.selection import SOLVERS, affordable, choose_solver
 from .temperatures import ForNewSubjects
@@ -52,9 +53,9 @@ def fit_ridge(
     choices = Choices(judged, request, options)
     operator = operator if is_precomputed(choices.kernel) else operator_of(choices.kernel)
     problem = replace(standardised, operator=operator)
-    fit = SOLVERS[solver](problem, choices.alphas, options)
+    has_error_bars = solver == "exact" and not is_precomputed(choices.kernel)
+    fit = SOLVERS[solver](problem, partial(choices.alphas, for_error_bars=has_error_bars), options)
     amplitude = np.sqrt(np.maximum(fit.energy, 0) / choices.n_draws)
-    validated = choices.amplitudes(amplitude, fit.alphas) if solver == "exact" else amplitude
     # Classes share their units, so their moves add up as they are coded.
     coef = fit.coef * (1 if request.log_loss is None else code.scale)
     predict = partial(problem.operator.matmul, Y=problem.X[fit.support], V=coef)
@@ -68,7 +69,7 @@ def fit_ridge(
         fit,
         intercept,
         code.scale * amplitude,
-        code.scale * validated,
+        code.scale * raised(amplitude, choices.held_out_amplitudes),
         importances,
         sharpness,
         choices.for_new_subjects,

@@ -25,11 +25,8 @@ def noisy_inverse(gram: Array, weights: Array, alpha: float) -> Array:
     return inverse_and_log_det(gram + np.diag(noise))[0]
 
 
-def raised_amplitudes(amplitudes: Array, sample: Sample, gram: Array, alphas: Array) -> Array:
-    """Return each output's amplitude, raised if rows without their nearest are predicted worse.
-
-    The likelihood counts near copies and a subject's visits as new evidence, and is then too sure.
-    """
+def held_out_amplitudes(sample: Sample, gram: Array, alphas: Array) -> Array:
+    """Return the amplitude of each output that suits its errors on rows without their nearest."""
     ways, found = [sample.sets], np.zeros(len(alphas))
     if not sample.is_grouped:  # Only sets of about a subject's size show the errors.
         sizes = {max(n_neighbours(len(sample), 1) >> halvings, 1) for halvings in range(4)}
@@ -40,7 +37,16 @@ def raised_amplitudes(amplitudes: Array, sample: Sample, gram: Array, alphas: Ar
             held = leave_out(inverse, inverse @ sample.targets[:, outputs], sets)
             squares = np.average(held.residuals**2 / held.variances[:, None], 0, sample.masses)
             found[outputs] = np.maximum(found[outputs], np.sqrt(squares))
-    return np.maximum(amplitudes, np.minimum(found, 2 * found - CLEARLY_LARGER * amplitudes))
+    return found
+
+
+def raised(most_likely: Array, held_out: Array | float) -> Array:
+    """Return the amplitudes of the error bars.
+
+    The likelihood counts near copies and a subject's visits as new evidence, and is then too sure.
+    """
+    clear = np.minimum(held_out, 2 * held_out - CLEARLY_LARGER * most_likely)
+    return np.maximum(most_likely, clear)
 
 
 def posterior_factor(operator: Operator, X_fit: Matrix, weights: Array, alpha: float) -> Array:
