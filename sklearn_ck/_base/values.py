@@ -130,7 +130,7 @@ def _refuse_text(array: Array, where: str) -> None:
         found = array.dtype.kind in "USTMm"
     if found:
         raise ValueError(
-            f"{where} holds strings or dates: convert them to numbers first. For a table, put a "
+            f"{where} holds strings or dates: encode them as numbers first. For a table, put a "
             "TableEncoder or a ColumnTransformer in front. For amounts as targets or weights, use "
             "pd.to_numeric, and for labels a classifier."
         )
