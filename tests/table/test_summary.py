@@ -72,7 +72,8 @@ def test_it_names_the_groups_and_needs_a_fit():
 
 
 def test_an_old_model_has_one_without_the_loss():
-    stored = (pickle.loads(lzma.decompress(p.read_bytes()))[0] for p in DATA.glob("tables/*/*.xz"))
+    paths = DATA.glob("tables/format_2/*.xz")
+    stored = (pickle.loads(lzma.decompress(path.read_bytes()))[0] for path in paths)
     model = next(m for m in map(pickle.loads, stored) if hasattr(m, "summary"))
     summary = model.summary()
     assert len(summary.columns) == model.n_features_in_ and not summary.held_out
