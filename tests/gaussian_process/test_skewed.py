@@ -124,7 +124,7 @@ def test_a_weight_that_has_no_interval_is_refused(weights, unlearned):
         model.predict_interval(rows(2, 2), sample_weight=weights)
 
 
-def claims(n, seed):
+def policies(n, seed):
     """Return policies with a date of no effect, their exposures, chances of no claim, and rates."""
     rng = np.random.default_rng(seed)
     days = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(1000, size=n), "D")
@@ -134,7 +134,7 @@ def claims(n, seed):
 
 
 def test_quantiles_of_claim_amounts_are_zero_as_often_as_the_amounts():
-    (X, exposures, _, y), (new, later, no_claim, _) = claims(600, 0), claims(300, 1)
+    (X, exposures, _, y), (new, later, no_claim, _) = policies(600, 0), policies(300, 1)
     model = ConjugateGPRegressor(loss="poisson").fit(X, y, exposures)
     for weights in later, None:
         found = model.predict_quantiles(new, [0.05, 0.5, 0.99], sample_weight=weights)
@@ -145,7 +145,7 @@ def test_quantiles_of_claim_amounts_are_zero_as_often_as_the_amounts():
 def test_a_date_of_no_effect_does_not_run_away_with_later_prices():
     moves = []
     for seed in range(6, 12):
-        X, exposures, _, y = claims(400, seed)
+        X, exposures, _, y = policies(400, seed)
         model = ConjugateGPRegressor(loss="poisson").fit(X, y, exposures)
         moves.append(model.predict(X.assign(start=pd.Timestamp("2028-06-01"))).mean() / y.mean())
     assert np.abs(np.log(moves)).mean() < 1.3  # The slope of a linear model scatters as much.
@@ -157,7 +157,7 @@ def test_rare_claims_that_nothing_predicts_are_priced_about_evenly(monkeypatch):
     monkeypatch.setattr(plan, "BATCH_ROWS", 200)
     excess = []
     for seed in range(6):
-        X, y = rows(900, 5, seed), claims(600, seed)[3] * (np.arange(600) % 3 == 0)
+        X, y = rows(900, 5, seed), policies(600, seed)[3] * (np.arange(600) % 3 == 0)
         found = ConjugateGPRegressor(loss="poisson").fit(X[:600], y).predict(X[600:])
         excess.append(np.log(found.mean()) - np.log(found).mean())  # Deviance, for each unit paid.
     assert np.mean(excess) < 0.1
